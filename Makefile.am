@@ -5,4 +5,17 @@ if HAVE_GTEST
 SUBDIRS += test/gtest test/softnic
 endif
 
-EXTRA_DIST = LICENSE autogen.sh
+EXTRA_DIST = LICENSE autogen.sh docs test/apps test/matrix \
+    contrib/bench contrib/check contrib/lib contrib/quickstart contrib/vm
+
+# Built only on request, because nothing else needs MPI.
+MPICC = mpicc.openmpi
+mpi_answers_dir = $(srcdir)/test/apps/mpi
+mpi_answers_files = $(mpi_answers_dir)/main.c $(mpi_answers_dir)/block.c \
+    $(mpi_answers_dir)/point_to_point.c $(mpi_answers_dir)/collective.c \
+    $(mpi_answers_dir)/one_sided.c
+
+mpi_answers: $(mpi_answers_files) $(mpi_answers_dir)/answers.h
+	$(AM_V_GEN)$(MPICC) $(BASE_CFLAGS) -O2 -g -o $@ $(mpi_answers_files)
+
+CLEANFILES = mpi_answers

@@ -2,6 +2,9 @@
 # Runs test cases and reports each as "PASS name", "FAIL name" or "SKIP name: why".
 # A case is a function. It runs under 'set -e', in an empty directory of its own.
 
+# shellcheck source=contrib/lib/jobs.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../../contrib/lib/jobs.sh"
+
 cases_dir=$(mktemp -d --tmpdir objrdma-cases.XXXXXX) || exit 1
 cases_failed=0
 trap 'rm -rf "$cases_dir"' EXIT
@@ -14,12 +17,6 @@ fail() {
 expect_equal() { [[ $2 == "$1" ]] || fail "expected '$1', got '$2'"; }
 
 expect_match() { [[ $2 =~ $1 ]] || fail "expected a match of '$1' in: $2"; }
-
-end_own_jobs() {
-    local pid
-    for pid in $(jobs -pr); do kill "$pid" 2>/dev/null || true; done
-    wait
-}
 
 # APPS_FILTER is a regular expression that picks cases by name.
 is_chosen() { [[ $1 =~ ${APPS_FILTER:-.} ]]; }

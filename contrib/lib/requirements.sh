@@ -1,0 +1,61 @@
+# shellcheck shell=bash disable=SC2034 # The lists are for the scripts that source this.
+# What the scripts need installed. Needs messages.sh and packages.sh.
+
+build_packages=(autoconf automake libtool make gcc g++ libc6-dev libucx-dev ucx-utils
+    libibverbs-dev librdmacm-dev ibverbs-providers ibverbs-utils)
+test_packages=(libgtest-dev openmpi-bin libopenmpi-dev rdmacm-utils perftest)
+lint_packages=(git bear clang-format clang-tidy shellcheck mypy)
+bench_packages=(perftest python3)
+
+# Installs the packages. Elsewhere than on Debian and Ubuntu it names them, and lets the build try.
+require_or_name() {
+    if has_apt; then
+        require_packages "$@"
+        return
+    fi
+    say "cannot install packages on this distribution. Debian calls them: $*"
+    say "to build on Fedora or RHEL: dnf install autoconf automake libtool make gcc gcc-c++" \
+        "ucx ucx-devel rdma-core-devel libibverbs-utils"
+}
+
+require_micromamba() {
+    command -v micromamba >/dev/null ||
+        die "micromamba is not on PATH; it is needed to install UCX $1 from conda-forge"
+}
+
+# Sets conda_ucx to a prefix with conda-forge's build of UCX release $1, installed on first use.
+require_conda_ucx() {
+    local cache=${XDG_CACHE_HOME:-$HOME/.cache}/objrdma
+    conda_ucx=$cache/ucx-$1
+    [[ ! -e $conda_ucx/complete ]] || return 0
+    require_micromamba "$1"
+    mkdir -p "$cache" || die "cannot write to $cache; set XDG_CACHE_HOME"
+    (
+        flock 9
+        [[ ! -e $conda_ucx/complete ]] || exit 0
+        say "installing UCX $1 from conda-forge in $conda_ucx"
+        rm -rf "$conda_ucx"
+        timeout --foreground 900 micromamba create --yes --quiet --prefix "$conda_ucx" \
+            --override-channels --channel conda-forge "ucx=$1" </dev/null >&2 &&
+            touch "$conda_ucx/complete"
+    ) 9>"$cache/lock" || die "cannot install UCX $1 from conda-forge"
+}
+
+# Sets ucx to the prefix to build on: $1 if given; none if the system's UCX is a supported release;
+# else conda-forge's.
+choose_ucx() {
+    local release
+    ucx=''
+    if [[ -n $1 ]]; then
+        [[ -x $1/bin/ucx_info ]] || die "--with-ucx: $1/bin/ucx_info does not exist"
+        ucx=$(readlink -f "$1")
+        return
+    fi
+    release=$(ucx_info -v 2>/dev/null | grep -m 1 -oE '[0-9]+\.[0-9]+' | sed -n 1p) || return 0
+    # m4/ucx.m4 holds the one list of supported releases.
+    grep -F "AS_CASE([\$UCX_RELEASE]" "${BASH_SOURCE[0]%/*}/../../m4/ucx.m4" |
+        grep -qwF "$release" && return
+    say "objrdma has no back end for this system's UCX $release; --with-ucx PREFIX names another"
+    require_conda_ucx 1.22
+    ucx=$conda_ucx
+}
