@@ -1,0 +1,89 @@
+# shellcheck shell=bash disable=SC2154 # contrib/check sets work, device and ucx.
+# The suites that test/matrix names. A suite_ function sees run_step's variables.
+
+# on_fabric FORMAT SECONDS COMMAND...: an emulated guest gets three times as long.
+on_fabric() {
+    local format=$1 limit=$2 guest=()
+    shift 2
+    if [[ $fabric == rxe || $fabric == siw ]]; then
+        limit=$((3 * limit))
+        guest=(contrib/vm/run --fabric "$fabric" --timeout 0 --memory 4096 --)
+    fi
+    tally "$name" "$format" "$limit" "${guest[@]}" env "${settings[@]}" "$@"
+}
+
+run_gtest_binary() {
+    local fabric_dir
+    fabric_dir=$(mktemp -d --tmpdir objrdma-fabric.XXXXXX)
+    on_fabric gtest "$1" "SOFTNIC_FABRIC=$fabric_dir" ${runtime:+"LD_PRELOAD=$runtime"} \
+        "$prefix/bin/objrdma-run" ${profile:+"--soft=$profile"} -- "$2" --gtest_color=no
+    rm -rf "$fabric_dir"
+}
+
+suite_gtest() {
+    [[ $fabric != device ]] || settings+=("OBJRDMA_TEST_DEVICE=$device")
+    run_gtest_binary 400 "$work/$build/test/gtest/objrdma_gtest"
+}
+
+suite_conformance() { run_gtest_binary 120 "$work/$build/test/softnic/softnic_conformance"; }
+
+# It chooses its own profiles and modes.
+suite_programs() { tally "$name" lines 300 test/softnic/programs.sh "$prefix"; }
+
+suite_apps() {
+    local options=("--ucx=$(ucx_of "$build")" "--mpi=$work/$build/mpi_answers")
+    [[ $fabric != device ]] || options+=("--device=$device")
+    # Outside programs leak; the gtest suite looks for our leaks.
+    on_fabric lines 300 ASAN_OPTIONS=detect_leaks=0 \
+        test/apps/run "${options[@]}" "--soft=$profile" "--preload=$runtime" "$prefix"
+}
+
+suite_launcher() { tally "$name" lines 60 test/apps/launcher.sh "$prefix"; }
+
+suite_harness() { tally "$name" lines 60 test/apps/harness.sh; }
+
+suite_no-device() { tally "$name" lines 120 test/apps/no-device.sh "$prefix" "$(ucx_of "$build")"; }
+
+suite_releases() {
+    if need_build system; then
+        tally "$name" lines 180 test/apps/releases.sh "$work/system/prefix" "$ucx" \
+            "$prefix" "$(ucx_of "$build")"
+    else
+        tally_blocked "$name" "the system build failed"
+    fi
+}
+
+suite_in-tree() { tally "$name" status 600 contrib/lib/check/in-tree "$work/in-tree" "$ucx"; }
+
+suite_format() { tally "$name" status 120 contrib/lib/check/lint clang-format; }
+
+suite_shellcheck() { tally "$name" status 120 contrib/lib/check/lint shellcheck; }
+
+suite_mypy() { tally "$name" status 120 contrib/lib/check/lint mypy; }
+
+suite_clang-tidy() {
+    local seen=()
+    if [[ $build != system ]] && need_build system; then seen=("$work/system"); fi
+    tally "$name" status 900 contrib/lib/check/lint clang-tidy "$work/$build" "${seen[@]}"
+}
+
+# run_step STAGE SUITE BUILD FABRIC [VARIABLE=VALUE...]
+run_step() {
+    local name=$1/$2 suite=$2 build=$3 fabric=$4 settings=("${@:5}")
+    local prefix=$work/$build/prefix profile='' runtime=''
+    case $fabric in
+    connectx | roce | iwarp) profile=$fabric ;;
+    rxe | siw | device | -) ;;
+    *) die "test/matrix: $name has the unknown fabric '$fabric'" ;;
+    esac
+    [[ $build =~ ^(system|asan|ucx122|-)$ ]] || die "test/matrix: unknown build '$build'"
+    declare -F "suite_$suite" >/dev/null || die "test/matrix: unknown suite '$suite'"
+    # The runtime must come before the preloaded libraries that need it.
+    [[ $build != asan ]] || runtime=$(cc -print-file-name=libasan.so)
+
+    if need_build "$build"; then
+        "suite_$suite"
+    else
+        tally_blocked "$name" "the $build build failed"
+    fi
+}
