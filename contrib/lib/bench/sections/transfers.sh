@@ -5,13 +5,10 @@
 transfer_sizes=(8 4096 65536 1048576)
 declare -gA size_names=([8]='8 B' [4096]='4 KiB' [65536]='64 KiB' [1048576]='1 MiB')
 # About a quarter of a second each in the guest.
-declare -gA lat_iterations=([8]=2000 [4096]=1000 [65536]=150 [1048576]=12)
-declare -gA bw_iterations=([8]=6000 [4096]=3000 [65536]=400 [1048576]=24)
+declare -gA guest_iterations=([lat8]=2000 [lat4096]=1000 [lat65536]=150 [lat1048576]=12
+    [bw8]=6000 [bw4096]=3000 [bw65536]=400 [bw1048576]=24)
 
-iterations() {
-    local -n counts=${1}_iterations
-    echo $((counts[$2] * iteration_scale))
-}
+iterations() { echo $((${guest_iterations[$1$2]} * iteration_scale)); }
 
 # record_transfer OPERATION lat|bw BYTES CONTENDER MICROSECONDS_PER_MESSAGE
 record_transfer() {
@@ -34,8 +31,8 @@ ucx_transfers() {
     for size in "${transfer_sizes[@]}"; do
         count=$(iterations "$3" "$size")
         echo "size$size -s $size -n $count -w $((count / 10 + 2))"
-    done >batch
-    start_ucx_perftest "$1" "${test[@]}" -b batch -f -v && finish_pair || return
+    done >sizes
+    start_ucx_perftest "$1" "${test[@]}" -b sizes -f -v && finish_pair || return
     for size in "${transfer_sizes[@]}"; do
         # Column 3 is the median time of a message, and column 5 the mean of the whole run.
         time=$(awk -F ', *' "\$1 == \"size$size\" { print \$$column }" client.log)
