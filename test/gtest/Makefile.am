@@ -1,0 +1,51 @@
+noinst_PROGRAMS = objrdma_gtest
+
+objrdma_gtest_CPPFLAGS = $(BASE_CPPFLAGS) -I$(srcdir) -I$(top_srcdir)/contrib/softnic $(UCX_CPPFLAGS)
+objrdma_gtest_CXXFLAGS = $(BASE_CXXFLAGS)
+objrdma_gtest_LDFLAGS = -no-install $(UCX_LDFLAGS)
+objrdma_gtest_LDADD = -lgtest -lucp -luct -lucs -lrdmacm -libverbs -ldl
+
+objrdma_gtest_SOURCES = \
+	cm/fake_peer.cc \
+	cm/fake_peer.h \
+	cm/test_connection.cc \
+	cm/test_wire.cc \
+	cm/wire.h \
+	common/address.cc \
+	common/address.h \
+	common/bytes.cc \
+	common/bytes.h \
+	common/domain.cc \
+	common/domain.h \
+	common/endpoint.cc \
+	common/endpoint.h \
+	common/log.cc \
+	common/log.h \
+	common/main.cc \
+	common/nic.cc \
+	common/nic.h \
+	common/node.cc \
+	common/node.h \
+	common/peer_process.cc \
+	common/peer_process.h \
+	common/region.cc \
+	common/region.h \
+	common/remote_node.cc \
+	common/remote_node.h \
+	common/test.cc \
+	common/test.h \
+	common/wait.cc \
+	common/wait.h \
+	dc/test_dc.cc \
+	ucp/test_calls.cc \
+	ucp/test_worker.cc \
+	ucp/ucp_node.cc \
+	ucp/ucp_node.h \
+	uct/test_event.cc \
+	uct/test_failure.cc \
+	uct/test_flush.cc \
+	uct/test_iface.cc \
+	uct/test_md.cc \
+	uct/test_order.cc \
+	uct/test_receive.cc \
+	uct/test_transfer.cc
