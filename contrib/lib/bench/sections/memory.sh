@@ -6,7 +6,7 @@ pinned_memory() {
     local perftest kib
     start_ucx_perftest "$1" -t tag_lat -s 8 -n 1000000000 -w 10 -v || return
     # The first progress report shows that messages flow.
-    until grep -sqE '^ *[0-9]+,' client.log; do
+    until grep -sqE '[0-9],[0-9]' client.log; do
         kill -0 "$client" 2>/dev/null || return
         sleep 0.2
     done
