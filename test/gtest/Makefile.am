@@ -5,7 +5,11 @@ objrdma_gtest_CXXFLAGS = $(BASE_CXXFLAGS)
 objrdma_gtest_LDFLAGS = -no-install $(UCX_LDFLAGS)
 objrdma_gtest_LDADD = -lgtest -lucp -luct -lucs -lrdmacm -libverbs -ldl
 
-objrdma_gtest_SOURCES = \
+# A folder's unit.cc includes its other sources. Reading the headers of GoogleTest and the standard
+# library once per folder, not per file, more than halves the time to compile and to lint.
+objrdma_gtest_SOURCES = uct/unit.cc cm/unit.cc dc/unit.cc ucp/unit.cc common/unit.cc
+
+EXTRA_DIST = \
 	cm/fake_peer.cc \
 	cm/fake_peer.h \
 	cm/test_connection.cc \

@@ -7,9 +7,6 @@
 
 #include <sys/resource.h>
 
-namespace
-{
-
 class dc_test : public checked_test
 {
 protected:
@@ -60,7 +57,7 @@ struct star {
 };
 
 /** Connects, moves data both ways, and says which path carried it. */
-std::string path_between(const node_options &dialler, const node_options &listener)
+static std::string path_between(const node_options &dialler, const node_options &listener)
 {
     nic::growth queue_pairs("rc_qps");
     node_pair pair(dialler, listener);
@@ -70,8 +67,6 @@ std::string path_between(const node_options &dialler, const node_options &listen
     EXPECT_WORKS(pair.receiver, back, pair.sender);
     return (queue_pairs() == 0) ? "dc" : "rc";
 }
-
-} // namespace
 
 using dc_missing = checked_test;
 using dc_choice = soft_dc_test;

@@ -241,24 +241,32 @@ TEST_F(cancel, ends_although_the_receiver_takes_nothing)
     EXPECT_TRUE(pair.ep.errors.empty());
 }
 
-TEST_F(cancel, leaves_other_endpoints_of_the_connection_working)
+/** Ends an endpoint with gets in flight, on a connection that another endpoint needs. */
+static void expect_sibling_survives(const std::function<void(endpoint &)> &end)
 {
     node_pair pair;
     endpoint sibling(pair.sender, pair.receiver.address);
-    region source(pair.sender.memory, pattern(16 * KIB)),
-        target(pair.receiver.memory, zeros(16 * KIB));
-    std::vector<const outcome *> puts;
+    region local(pair.sender.memory, zeros(4 * KIB)),
+        remote(pair.receiver.memory, pattern(4 * KIB));
 
     sibling.connect();
-    for (int i = 0; i < 4; ++i) {
-        puts.push_back(&pair.ep.start({op::put_zcopy, {source.whole()}, target.remote()}));
+    const outcome *started[] = {&pair.ep.start({op::get_zcopy, {local.whole()}, remote.remote()}),
+                                &pair.ep.start({op::get_bcopy, {local.whole()}, remote.remote()}),
+                                &pair.ep.start({op::get_zcopy, {local.whole()}, remote.remote()}),
+                                &pair.ep.start_flush()};
+    end(pair.ep);
+    for (const outcome *call : started) {
+        EXPECT_TRUE((call->result == UCS_OK) || (call->result == UCS_ERR_CANCELED)) << call->result;
     }
-    pair.ep.flush(UCT_FLUSH_FLAG_CANCEL);
-    for (const outcome *put : puts) {
-        EXPECT_NE(UCS_INPROGRESS, put->result);
-    }
-    pair.ep.destroy();
+
+    local.write(zeros(local.size));
     EXPECT_WORKS(pair.sender, sibling, pair.receiver);
+    EXPECT_SAME(zeros(local.size), local.contents());
+}
+
+TEST_F(cancel, leaves_other_endpoints_of_the_connection_working)
+{
+    expect_sibling_survives([](endpoint &ep) { ep.flush(UCT_FLUSH_FLAG_CANCEL); });
 }
 
 TEST_F(cancel, fails_the_connection_if_its_work_is_stuck)
@@ -282,25 +290,7 @@ TEST_F(cancel, fails_the_connection_if_its_work_is_stuck)
 
 TEST_F(cancel, by_destroying_completes_all_work_inside_the_call)
 {
-    node_pair pair;
-    endpoint sibling(pair.sender, pair.receiver.address);
-    region local(pair.sender.memory, zeros(4 * KIB)),
-        remote(pair.receiver.memory, pattern(4 * KIB));
-    std::vector<const outcome *> started;
-
-    sibling.connect();
-    for (op kind : {op::get_zcopy, op::get_bcopy, op::get_zcopy, op::get_bcopy}) {
-        started.push_back(&pair.ep.start({kind, {local.whole()}, remote.remote()}));
-    }
-    started.push_back(&pair.ep.start_flush());
-    pair.ep.destroy();
-    for (const outcome *call : started) {
-        EXPECT_TRUE((call->result == UCS_OK) || (call->result == UCS_ERR_CANCELED)) << call->result;
-    }
-
-    local.write(zeros(local.size));
-    EXPECT_WORKS(pair.sender, sibling, pair.receiver);
-    EXPECT_SAME(zeros(local.size), local.contents());
+    expect_sibling_survives([](endpoint &ep) { ep.destroy(); });
 }
 
 TEST_F(cancel, by_destroying_does_not_hang_on_stuck_work)

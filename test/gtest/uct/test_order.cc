@@ -50,9 +50,6 @@ TEST_F(fence, keeps_a_message_behind_a_put)
     }
 }
 
-namespace
-{
-
 /** Random operations on one endpoint, with a fence wherever their order matters. */
 class random_stream
 {
@@ -152,8 +149,6 @@ void PrintTo(const mix_case &mix, std::ostream *stream)
 {
     *stream << "seed " << mix.seed;
 }
-
-} // namespace
 
 using random_mix = checked_test_with<mix_case>;
 
