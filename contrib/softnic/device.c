@@ -70,14 +70,16 @@ const char *ibv_get_device_name(struct ibv_device *device)
     return device->name;
 }
 
+/* The kernel does not know the device, so there is no index with which to ask it by netlink. */
 int ibv_get_device_index(struct ibv_device *device)
 {
-    return (int)(device - devices);
+    (void)device;
+    return -1;
 }
 
 __be64 ibv_get_device_guid(struct ibv_device *device)
 {
-    return sn_device_guid(ibv_get_device_index(device));
+    return sn_device_guid((int)(device - devices));
 }
 
 /* Copies follow addresses, not pages, so a fork needs no care. */
@@ -130,7 +132,7 @@ sn_context_t *sn_context_open(int device, bool internal)
 struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
     SN_LOCK_SCOPE();
-    int index = ibv_get_device_index(device);
+    int index = (int)(device - devices);
 
     sn_attach();
     int error = sn_fault_call("ibv_open_device", index, 0);

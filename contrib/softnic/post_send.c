@@ -348,9 +348,7 @@ static void wr_set_dc_addr(struct mlx5dv_qp_ex *dv, struct ibv_ah *ah, uint32_t 
 static void wr_set_dc_addr_stream(struct mlx5dv_qp_ex *dv, struct ibv_ah *ah, uint32_t dctn,
                                   uint64_t key, uint16_t stream)
 {
-    if (stream != 0) {
-        misuse(SN_CONTAINER(dv, sn_qp_t, dv), EINVAL, "a DCI has only stream 0");
-    }
+    (void)stream; /* means nothing on a DCI that was made without streams */
     wr_set_dc_addr(dv, ah, dctn, key);
 }
 

@@ -14,6 +14,9 @@ enum {
     GRH_SIZE = sizeof(struct ibv_grh),
     PSN_MASK = 0xffffff,
     IB_NEXT_HEADER = 0x1b,
+    PACKET_IPV6 = 1,
+    PACKET_IPV4 = 2,
+    PACKET_HAS_UDP = 8,
 };
 
 /* Ranges of one process. One more than a request can have, for a GRH. */
@@ -286,6 +289,15 @@ static sn_answer_t not_ready(const transfer_t *t)
                          : (sn_answer_t){SN_ANSWER_NOT_READY, 0, t->target->min_rnr_timer};
 }
 
+/* RoCE has no service level, and mlx5 reports this in its place. UCX 1.13 relies on that. */
+static uint8_t roce_packet_type(const sn_path_t *path)
+{
+    if (path->gid_type != IBV_GID_TYPE_ROCE_V2) {
+        return 0;
+    }
+    return PACKET_HAS_UDP | (sn_address_is_ipv4(&path->sgid) ? PACKET_IPV4 : PACKET_IPV6);
+}
+
 static void complete_receive(transfer_t *t, enum ibv_wc_opcode opcode, uint64_t length)
 {
     const sn_request_t *request = t->request;
@@ -297,7 +309,7 @@ static void complete_receive(transfer_t *t, enum ibv_wc_opcode opcode, uint64_t 
     }
     if (t->target->kind != SN_QP_RC) {
         wc.src_qp = t->qp->shared->qpn;
-        wc.sl = t->path->attr.sl;
+        wc.sl = sn_is_infiniband() ? t->path->attr.sl : roce_packet_type(t->path);
         wc.slid = sn_is_infiniband() ? sn_device_lid((int)t->qp->shared->device) : 0;
     }
     if (t->target->kind == SN_QP_UD && t->path->attr.is_global) {
