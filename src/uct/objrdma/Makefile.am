@@ -1,0 +1,107 @@
+AM_CPPFLAGS = $(BASE_CPPFLAGS) -include $(top_builddir)/config.h $(UCX_CPPFLAGS)
+AM_CFLAGS = $(BASE_CFLAGS) -fvisibility=hidden
+
+# The loader is the same for every UCX release, and links to none.
+lib_LTLIBRARIES = libuct_objrdma.la
+libuct_objrdma_la_SOURCES = loader/back_end.h loader/loader.c
+libuct_objrdma_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete
+libuct_objrdma_la_LIBADD = -ldl
+
+# The back end is built under one name and installed under its release's, beside the others.
+back_end = $(pkglibdir)/libuct_objrdma_ucx$(UCX_RELEASE).so
+noinst_LTLIBRARIES = back_end.la
+back_end_la_LDFLAGS = -module -avoid-version -rpath $(pkglibdir) $(UCX_LDFLAGS)
+back_end_la_LIBADD = -luct -lucs -lrdmacm -libverbs $(MLX5_LIBS)
+back_end_la_SOURCES = \
+	abi/abi.h \
+	abi/cache.c \
+	abi/component.c \
+	abi/iface_ops.c \
+	abi/md_ops.c \
+	abi/private.h \
+	address.c \
+	address.h \
+	base/bell.h \
+	base/clock.h \
+	base/completion.h \
+	base/fault.c \
+	base/fault.h \
+	base/ip.c \
+	base/ip.h \
+	base/list.h \
+	base/map.c \
+	base/map.h \
+	base/random.h \
+	base/route.c \
+	base/route.h \
+	base/watch.c \
+	base/watch.h \
+	cm/cm.c \
+	cm/cm.h \
+	cm/dial.c \
+	cm/events.c \
+	cm/hello.c \
+	cm/hello.h \
+	cm/link.c \
+	cm/link.h \
+	cm/listener.c \
+	cm/peer.c \
+	cm/private.h \
+	cm/qpn.c \
+	cm/qpn.h \
+	conn/conn.c \
+	conn/conn.h \
+	conn/control.c \
+	conn/end.c \
+	conn/retire.c \
+	conn/send.c \
+	ep/am.c \
+	ep/cancel.c \
+	ep/ep.c \
+	ep/ep.h \
+	ep/flush.c \
+	ep/iov.h \
+	ep/pending.c \
+	ep/rma.c \
+	frame.h \
+	iface/event.c \
+	iface/iface.c \
+	iface/iface.h \
+	iface/progress.c \
+	iface/query.c \
+	iface/receive.c \
+	md/device.c \
+	md/device.h \
+	md/md.c \
+	md/md.h \
+	md/memory.c \
+	md/memory.h \
+	md/port.c \
+	md/port.h \
+	md/source_filter.c \
+	md/source_filter.h \
+	path.h \
+	queue/pool.c \
+	queue/pool.h \
+	queue/queues.c \
+	queue/queues.h \
+	queue/rxq.c \
+	queue/rxq.h \
+	queue/txq.h \
+	queue/wr_id.h \
+	rc/rc.c \
+	settings.c \
+	settings.h
+
+if HAVE_MLX5_DC
+back_end_la_SOURCES += dc/dc.c dc/dc.h dc/initiator.c dc/pool.c dc/target.c
+else
+back_end_la_SOURCES += dc/absent.c
+endif
+
+install-exec-local: back_end.la
+	$(MKDIR_P) "$(DESTDIR)$(pkglibdir)"
+	$(INSTALL_PROGRAM) .libs/back_end.so "$(DESTDIR)$(back_end)"
+
+uninstall-local:
+	rm -f "$(DESTDIR)$(back_end)"

@@ -1,0 +1,79 @@
+/*
+ * What the rest of the transport sees of UCX's private side. UCX installs none of these layouts,
+ * so they are described here, as far as a transport needs them.
+ */
+#ifndef OBJRDMA_ABI_H
+#define OBJRDMA_ABI_H
+
+#include <ucs/config/parser.h>
+#include <ucs/memory/rcache.h>
+#include <ucs/sys/stubs.h>
+#include <uct/api/uct.h>
+
+#define OBJRDMA_UCX_SINCE(minor) (UCT_VERNO_MINOR >= (minor))
+
+#if OBJRDMA_UCX_SINCE(14)
+#define OBJRDMA_ABI_FLUSH_REMOTE UCT_FLUSH_FLAG_REMOTE
+#else
+#define OBJRDMA_ABI_FLUSH_REMOTE 0
+#endif
+
+/* Properties of ours that only newer releases ask about. */
+#if OBJRDMA_UCX_SINCE(22)
+#define OBJRDMA_ABI_IFACE_FLAGS (UCT_IFACE_FLAG_INTER_NODE | UCT_IFACE_FLAG_PUT_AM_ORDER)
+#else
+#define OBJRDMA_ABI_IFACE_FLAGS 0
+#endif
+
+/* UCX calls through its tables without a check, and fills unused slots in this way itself. */
+#define OBJRDMA_STUB(type, function) ((type)(void (*)(void))(function))
+#define OBJRDMA_UNSUPPORTED(type)    OBJRDMA_STUB(type, ucs_empty_function_return_unsupported)
+
+typedef struct {
+    const void *ops;
+    void *component;
+} objrdma_abi_md_t;
+
+typedef struct {
+    uct_am_callback_t callback;
+    void *arg;
+    uint32_t flags;
+} objrdma_abi_am_handler_t;
+
+typedef struct {
+    uct_iface_t super;
+    const void *internal_ops;
+    uct_md_h md;
+    uct_worker_h worker;
+    objrdma_abi_am_handler_t am[UCT_AM_ID_MAX];
+    uint64_t rest[16]; /* 88 bytes, more with statistics; checked against libuct at load time */
+} objrdma_abi_iface_t;
+
+/* Filled by uct_iface_config_table. */
+typedef struct {
+    uint64_t opaque[4];
+} objrdma_abi_iface_config_t;
+
+/* Exported by libuct in every release, and declared in no installed header. */
+extern ucs_config_field_t uct_iface_config_table[];
+void uct_base_iface_query(objrdma_abi_iface_t *iface, uct_iface_attr_t *attr);
+void uct_base_iface_progress_enable(uct_iface_h iface, unsigned flags);
+void uct_base_iface_progress_disable(uct_iface_h iface, unsigned flags);
+ucs_status_t uct_iface_handle_ep_err(uct_iface_h iface, uct_ep_h ep, ucs_status_t status);
+ucs_status_t uct_iface_param_am_alignment(const uct_iface_params_t *params, size_t buffer_size,
+                                          size_t default_offset, size_t payload_offset,
+                                          size_t *alignment_p, size_t *offset_p);
+
+ucs_status_t objrdma_abi_iface_init(objrdma_abi_iface_t *iface, const uct_iface_ops_t *ops,
+                                    uct_md_h md, uct_worker_h worker,
+                                    const uct_iface_params_t *params,
+                                    const uct_iface_config_t *config);
+void objrdma_abi_iface_cleanup(objrdma_abi_iface_t *iface);
+
+/* Leaves `*cache_p` alone, and succeeds, where UCP has a registration cache of its own. */
+ucs_status_t objrdma_abi_cache_create(const ucs_rcache_ops_t *ops, void *context,
+                                      size_t region_size, size_t capacity, ucs_rcache_t **cache_p);
+ucs_status_t objrdma_abi_cache_get(ucs_rcache_t *cache, void *address, size_t length,
+                                   ucs_rcache_region_t **region_p);
+
+#endif

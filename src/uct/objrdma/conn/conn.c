@@ -1,0 +1,161 @@
+/* Making, serving and freeing connections. */
+#include "conn/conn.h"
+
+#include "base/clock.h"
+#include "ep/ep.h"
+
+#include <stdlib.h>
+
+static objrdma_conn_t *conn_of(objrdma_iface_t *iface, objrdma_peer_t *peer)
+{
+    if (peer->conn != NULL) {
+        return peer->conn;
+    }
+
+    objrdma_conn_t *conn = calloc(1, sizeof(*conn));
+    if (conn == NULL) {
+        /* Nothing has been sent or delivered on it, so it can simply go. */
+        objrdma_cm_release(&iface->cm, peer);
+        return NULL;
+    }
+
+    ucs_list_link_t *const lists[] = {
+        &conn->eps,          &conn->waiting_eps,    &conn->cancelled_eps, &conn->scheduled_node,
+        &conn->starved_node, &conn->unflushed_node, &conn->timed_node,    &conn->path_node,
+    };
+    for (size_t i = 0; i < sizeof(lists) / sizeof(lists[0]); ++i) {
+        ucs_list_head_init(lists[i]);
+    }
+    conn->iface = iface;
+    conn->peer = peer;
+    conn->state = OBJRDMA_CONN_WAIT_CM;
+    ucs_list_add_tail(&iface->conns, &conn->node);
+    peer->conn = conn;
+
+    if (iface->tick_at == OBJRDMA_NEVER) {
+        iface->tick_at = objrdma_now() + iface->queues.settings.timeout / OBJRDMA_TICKS_PER_TIMEOUT;
+        objrdma_iface_wake_at(iface, iface->tick_at);
+    }
+    return conn;
+}
+
+objrdma_conn_t *objrdma_conn_to(objrdma_iface_t *iface, const objrdma_address_t *address)
+{
+    objrdma_peer_t *peer = objrdma_cm_connect(&iface->cm, address);
+
+    return peer != NULL ? conn_of(iface, peer) : NULL;
+}
+
+static void start(objrdma_conn_t *conn)
+{
+    objrdma_iface_t *iface = conn->iface;
+    const objrdma_link_t *link = objrdma_conn_link(conn);
+    objrdma_fault_t fault;
+
+    conn->path = link->path;
+    conn->remote_id = link->peer_hello.conn_id;
+    conn->credits = conn->num_granted = link->peer_hello.credits;
+    conn->window = link->hello.credits;
+    conn->state = objrdma_queues_on_iwarp(&iface->queues) && !link->is_dialler
+                      ? OBJRDMA_CONN_WAIT_FIRST
+                      : OBJRDMA_CONN_READY;
+
+    if (!conn->path->ops->attach(conn) ||
+        !objrdma_map_put(&iface->conns_by_id, conn->peer->id, conn)) {
+        objrdma_fault_no_memory(&fault);
+        objrdma_conn_end(conn, &fault);
+    }
+    objrdma_conn_schedule(conn);
+}
+
+void objrdma_conn_take_notices(objrdma_iface_t *iface)
+{
+    objrdma_notice_t notice;
+
+    while (objrdma_cm_next_notice(&iface->cm, &notice)) {
+        objrdma_conn_t *conn = conn_of(iface, notice.peer);
+
+        if (conn == NULL) {
+            continue;
+        }
+        if (notice.came_up && conn->state == OBJRDMA_CONN_WAIT_CM) {
+            start(conn);
+        }
+        if (notice.is_down) {
+            objrdma_conn_end(conn, &notice.peer->fault);
+        }
+    }
+}
+
+void objrdma_conn_schedule(objrdma_conn_t *conn)
+{
+    objrdma_enlist(&conn->iface->scheduled, &conn->scheduled_node);
+    objrdma_iface_wake(conn->iface);
+}
+
+void objrdma_conn_schedule_at(objrdma_conn_t *conn, double time)
+{
+    objrdma_enlist(&conn->iface->timed, &conn->timed_node);
+    objrdma_iface_wake_at(conn->iface, time);
+}
+
+/* Lets those that waited for the freed resources go first. Returns whether there were any. */
+static bool yield_to_starved(objrdma_conn_t *conn)
+{
+    ucs_list_link_t *starved = &conn->iface->starved;
+
+    objrdma_delist(&conn->starved_node);
+    if (objrdma_list_is_empty(starved)) {
+        return false;
+    }
+    while (!objrdma_list_is_empty(starved)) {
+        objrdma_conn_schedule(objrdma_list_pop(starved, objrdma_conn_t, starved_node));
+    }
+    objrdma_delist(&conn->scheduled_node);
+    objrdma_conn_schedule(conn);
+    return true;
+}
+
+static void serve_live(objrdma_conn_t *conn)
+{
+    const objrdma_txq_t *txq = conn->txq;
+    const bool frees_slots = txq != NULL && txq->completed != txq->retired;
+
+    if (txq != NULL) {
+        objrdma_conn_retire(conn);
+    }
+    objrdma_ep_serve_cancelled(conn);
+    if (frees_slots && yield_to_starved(conn)) {
+        return;
+    }
+
+    objrdma_conn_send_control(conn);
+    objrdma_ep_dispatch_pending(conn);
+    if (objrdma_conn_may_post(conn)) {
+        conn->path->ops->settle(conn);
+    }
+}
+
+void objrdma_conn_serve(objrdma_conn_t *conn)
+{
+    if (objrdma_conn_may_post(conn)) {
+        serve_live(conn);
+    } else if (objrdma_conn_has_ended(conn)) {
+        objrdma_conn_serve_ended(conn);
+        yield_to_starved(conn);
+        if (conn->state == OBJRDMA_CONN_DOWN && objrdma_list_is_empty(&conn->eps)) {
+            objrdma_conn_destroy(conn);
+        }
+    }
+}
+
+void objrdma_conn_destroy(objrdma_conn_t *conn)
+{
+    objrdma_cm_release(&conn->iface->cm, conn->peer);
+    objrdma_delist(&conn->node);
+    objrdma_delist(&conn->scheduled_node);
+    objrdma_delist(&conn->starved_node);
+    objrdma_delist(&conn->unflushed_node);
+    objrdma_delist(&conn->timed_node);
+    free(conn);
+}

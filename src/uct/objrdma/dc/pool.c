@@ -1,0 +1,212 @@
+/*
+ * Who holds which initiator. Two initiators keep no order between them, and one failure flushes a
+ * whole queue, so an initiator serves one connection until it has drained. It then stays there
+ * until another needs it, which lets a lone peer send as cheaply as on RC.
+ */
+#include "dc/dc.h"
+
+#include <limits.h>
+
+enum {
+    REQUESTS_PER_TURN = 32 /* while others wait */
+};
+
+static objrdma_dci_t *dci_of(const objrdma_conn_t *conn)
+{
+    return ucs_container_of(conn->txq, objrdma_dci_t, txq);
+}
+
+static bool is_drained(const objrdma_dci_t *dci)
+{
+    return dci->txq.retired == dci->txq.posted && dci->txq.ops == NULL;
+}
+
+static void lend(objrdma_dc_t *dc, objrdma_dci_t *dci, objrdma_conn_t *conn)
+{
+    const objrdma_link_t *link = objrdma_conn_link(conn);
+
+    dci->txq.conn = conn;
+    dci->txq.dc_target = (objrdma_dc_address_t){
+        .ah = link->ah, .key = link->peer_hello.dc_key, .number = link->peer_hello.dc_target};
+    dci->turn_start = dci->txq.posted;
+    dci->is_unused = false;
+    dci->holder_wants_more = false;
+    ucs_list_add_tail(&dc->held, &dci->node);
+    objrdma_delist(&conn->path_node);
+    conn->txq = &dci->txq;
+}
+
+static void take_back(objrdma_dci_t *dci)
+{
+    objrdma_conn_end_burst(dci->txq.conn);
+    dci->txq.conn->txq = NULL;
+    dci->txq.conn = NULL;
+    objrdma_delist(&dci->node);
+}
+
+static void pass_on(objrdma_dc_t *dc, objrdma_dci_t *dci)
+{
+    if (objrdma_list_is_empty(&dc->waiters)) {
+        ucs_list_add_tail(&dc->free, &dci->node);
+        return;
+    }
+
+    objrdma_conn_t *next = objrdma_list_pop(&dc->waiters, objrdma_conn_t, path_node);
+    lend(dc, dci, next);
+    dci->is_unused = true;
+    objrdma_conn_schedule(next);
+}
+
+static objrdma_dci_t *take_idle(objrdma_dc_t *dc)
+{
+    objrdma_dci_t *dci;
+
+    ucs_list_for_each(dci, &dc->held, node) {
+        if (is_drained(dci) && !dci->is_unused && objrdma_conn_may_post(dci->txq.conn)) {
+            take_back(dci);
+            return dci;
+        }
+    }
+    return NULL;
+}
+
+static objrdma_dci_t *make_another(objrdma_dc_t *dc, objrdma_conn_t *conn)
+{
+    objrdma_dci_t *dci = NULL;
+    objrdma_fault_t fault;
+
+    if (dc->num_initiators >= dc->max_initiators ||
+        objrdma_dci_create(dc, &dci, &fault) == UCS_OK) {
+        return dci;
+    }
+
+    if (dc->num_initiators == 0) {
+        objrdma_conn_end(conn, &fault);
+    } else {
+        ucs_diag("objrdma: %s: staying at %u DC initiators: %s", dc->super.queues->port->name,
+                 dc->num_initiators, fault.text);
+        dc->max_initiators = dc->num_initiators;
+    }
+    return NULL;
+}
+
+/* An initiator whose last request is unsignalled would never show that it has drained. */
+static void ask_holders_to_drain(objrdma_dc_t *dc)
+{
+    objrdma_dci_t *dci;
+
+    ucs_list_for_each(dci, &dc->held, node) {
+        objrdma_conn_t *holder = dci->txq.conn;
+
+        objrdma_conn_end_burst(holder);
+        if (dci->txq.last_signalled != dci->txq.posted) {
+            objrdma_conn_request(holder, OBJRDMA_SEND_PROOF);
+        }
+    }
+}
+
+static bool acquire(objrdma_dc_t *dc, objrdma_conn_t *conn)
+{
+    if (objrdma_list_is_empty(&dc->waiters)) {
+        objrdma_dci_t *dci = objrdma_list_is_empty(&dc->free)
+                                 ? make_another(dc, conn)
+                                 : objrdma_list_pop(&dc->free, objrdma_dci_t, node);
+
+        if (dci != NULL || (dci = take_idle(dc)) != NULL) {
+            lend(dc, dci, conn);
+            return true;
+        }
+        ask_holders_to_drain(dc);
+    }
+    if (objrdma_conn_may_post(conn)) {
+        objrdma_enlist(&dc->waiters, &conn->path_node);
+    }
+    return false;
+}
+
+unsigned objrdma_dc_grant(objrdma_conn_t *conn)
+{
+    objrdma_dc_t *dc = objrdma_dc_of(conn->path);
+
+    if (conn->txq == NULL && !acquire(dc, conn)) {
+        return 0;
+    }
+    if (objrdma_list_is_empty(&dc->waiters)) {
+        return UINT_MAX;
+    }
+
+    /* One at a time, so that each is signalled. A turn may run over to signal its last request. */
+    objrdma_dci_t *dci = dci_of(conn);
+    if (dci->txq.posted - dci->turn_start < REQUESTS_PER_TURN ||
+        dci->txq.last_signalled != dci->txq.posted) {
+        return 1;
+    }
+    dci->holder_wants_more = true;
+    return 0;
+}
+
+void objrdma_dc_settle(objrdma_conn_t *conn)
+{
+    objrdma_dc_t *dc = objrdma_dc_of(conn->path);
+
+    if (conn->txq == NULL) {
+        return;
+    }
+
+    objrdma_dci_t *dci = dci_of(conn);
+    dci->is_unused = false;
+    if (is_drained(dci) && !objrdma_list_is_empty(&dc->waiters)) {
+        if (dci->holder_wants_more) {
+            objrdma_enlist(&dc->waiters, &conn->path_node);
+        }
+        take_back(dci);
+        pass_on(dc, dci);
+    }
+}
+
+/* A disconnect stops no DC traffic, so the initiator has to be failed by hand. */
+bool objrdma_dc_halt(objrdma_conn_t *conn)
+{
+    struct ibv_qp_attr attr = {.qp_state = IBV_QPS_ERR};
+
+    objrdma_delist(&conn->path_node);
+    if (conn->txq == NULL || conn->txq->completed == conn->txq->posted) {
+        return false;
+    }
+    dci_of(conn)->needs_reset = true;
+    return ibv_modify_qp(conn->txq->qp, &attr, IBV_QP_STATE) == 0;
+}
+
+void objrdma_dc_silence(objrdma_conn_t *conn)
+{
+    if (conn->txq != NULL) {
+        objrdma_dci_stop(dci_of(conn));
+    }
+}
+
+void objrdma_dc_detach(objrdma_conn_t *conn)
+{
+    objrdma_dc_t *dc = objrdma_dc_of(conn->path);
+    objrdma_fault_t fault;
+
+    if (conn->txq == NULL) {
+        return;
+    }
+
+    objrdma_dci_t *dci = dci_of(conn);
+    if (dci->needs_reset) {
+        objrdma_dci_stop(dci);
+    }
+    take_back(dci);
+    if (!dci->needs_reset || objrdma_dci_restart(dc, dci, &fault) == UCS_OK) {
+        pass_on(dc, dci);
+        return;
+    }
+
+    /* The waiters ask again: for a new initiator or, if none can be had at all, for their end. */
+    ucs_diag("objrdma: %s: lost a DC initiator: %s", dc->super.queues->port->name, fault.text);
+    objrdma_dci_destroy(dc, dci);
+    while (!objrdma_list_is_empty(&dc->waiters)) {
+        objrdma_conn_schedule(objrdma_list_pop(&dc->waiters, objrdma_conn_t, path_node));
+    }
+}

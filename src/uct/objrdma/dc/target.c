@@ -1,0 +1,151 @@
+/* The DC target of an iface, and the attributes that all of its DC traffic shares. */
+#include "base/random.h"
+#include "dc/dc.h"
+
+#include <errno.h>
+#include <ucs/sys/math.h>
+#include <ucs/sys/string.h>
+
+enum {
+    MAX_READS = 16,
+    HOP_LIMIT = 255,
+    PKEY_BASE_MASK = 0x7fff
+};
+
+/* RoCE writes an IPv4 address into a GID as an IPv4-mapped IPv6 address. */
+static union ibv_gid gid_of(const objrdma_ip_t *ip)
+{
+    union ibv_gid gid = {.raw = {[10] = 0xff, [11] = 0xff}};
+    const size_t size = objrdma_ip_size(ip);
+
+    memcpy(&gid.raw[sizeof(gid) - size], objrdma_ip_bytes(ip), size);
+    return gid;
+}
+
+/* rdmacm prefers RoCE v2 too. If a connection picks another GID after all, it takes RC. */
+static bool find_roce_gid(const objrdma_queues_t *queues, uint8_t *index_p)
+{
+    const union ibv_gid wanted = gid_of(&queues->port->ip);
+    const int count = ucs_min(queues->port->attr.gid_tbl_len, UINT8_MAX + 1);
+    bool found = false;
+
+    for (int index = 0; index < count; ++index) {
+        struct ibv_gid_entry entry;
+
+        if (ibv_query_gid_ex(queues->device->context, queues->port->number, index, &entry, 0) ==
+                0 &&
+            memcmp(&entry.gid, &wanted, sizeof(wanted)) == 0) {
+            *index_p = index;
+            found = true;
+            if (entry.gid_type == IBV_GID_TYPE_ROCE_V2) {
+                break;
+            }
+        }
+    }
+    return found;
+}
+
+/* On InfiniBand, the IP interface decides the partition. */
+static uint16_t find_pkey_index(const objrdma_queues_t *queues)
+{
+    const objrdma_port_t *port = queues->port;
+
+    for (unsigned index = 0;
+         port->fabric == OBJRDMA_FABRIC_INFINIBAND && index < port->attr.pkey_tbl_len; ++index) {
+        __be16 pkey;
+
+        if (ibv_query_pkey(queues->device->context, port->number, (int)index, &pkey) == 0 &&
+            (be16toh(pkey) & PKEY_BASE_MASK) == (port->pkey & PKEY_BASE_MASK)) {
+            return index;
+        }
+    }
+    return 0;
+}
+
+static ucs_status_t choose_attributes(objrdma_dc_t *dc, objrdma_fault_t *fault)
+{
+    const objrdma_queues_t *queues = dc->super.queues;
+    const objrdma_port_t *port = queues->port;
+    const unsigned long tos = queues->settings.tos;
+    const bool is_roce = port->fabric == OBJRDMA_FABRIC_ROCE;
+
+    dc->attr = (objrdma_dc_attr_t){
+        .source = {.port_num = port->number,
+                   .is_global = is_roce || (port->attr.flags & IBV_QPF_GRH_REQUIRED),
+                   .grh = {.hop_limit = HOP_LIMIT,
+                           .traffic_class = tos == UCS_ULUNITS_AUTO ? 0 : tos}},
+        .mtu = port->attr.active_mtu,
+        .pkey_index = find_pkey_index(queues),
+        .max_reads = ucs_min(queues->device->attr.max_qp_init_rd_atom, (int)MAX_READS),
+    };
+    if (is_roce && !find_roce_gid(queues, &dc->attr.source.grh.sgid_index)) {
+        return objrdma_fault(fault, UCS_ERR_NO_DEVICE,
+                             "DC finds no GID for %s; check 'ibv_devinfo -v'",
+                             objrdma_ip_text(&port->ip).text);
+    }
+    return UCS_OK;
+}
+
+/* The driver refuses a mask with one bit more or less than these. */
+static int start_target(objrdma_dc_t *dc)
+{
+    struct ibv_qp_attr attr = {
+        .qp_state = IBV_QPS_INIT,
+        .pkey_index = dc->attr.pkey_index,
+        .port_num = dc->attr.source.port_num,
+        .qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
+                           (dc->super.caps.has_atomics ? IBV_ACCESS_REMOTE_ATOMIC : 0),
+        .ah_attr = dc->attr.source,
+        .path_mtu = dc->attr.mtu,
+        .min_rnr_timer = OBJRDMA_RNR_TIMER,
+    };
+    const int init_mask = IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
+
+    int error = ibv_modify_qp(dc->target, &attr, init_mask);
+    if (error == EOPNOTSUPP && dc->super.caps.has_atomics) {
+        dc->super.caps.has_atomics = false;
+        attr.qp_access_flags &= ~IBV_ACCESS_REMOTE_ATOMIC;
+        error = ibv_modify_qp(dc->target, &attr, init_mask);
+    }
+    if (error != 0) {
+        return error;
+    }
+
+    attr.qp_state = IBV_QPS_RTR;
+    return ibv_modify_qp(dc->target, &attr,
+                         IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_MIN_RNR_TIMER);
+}
+
+ucs_status_t objrdma_dc_open_target(objrdma_dc_t *dc, objrdma_fault_t *fault)
+{
+    const objrdma_queues_t *queues = dc->super.queues;
+
+    const ucs_status_t status = choose_attributes(dc, fault);
+    if (status != UCS_OK) {
+        return status;
+    }
+
+    /* Random, so that a request for an earlier target with the same number fails. */
+    dc->key = objrdma_random();
+
+    struct ibv_qp_init_attr_ex attr = {
+        .qp_type = IBV_QPT_DRIVER,
+        .send_cq = queues->cq,
+        .recv_cq = queues->cq,
+        .srq = queues->shared->srq,
+        .comp_mask = IBV_QP_INIT_ATTR_PD,
+        .pd = queues->pd,
+    };
+    struct mlx5dv_qp_init_attr dc_attr = {
+        .comp_mask = MLX5DV_QP_INIT_ATTR_MASK_DC,
+        .dc_init_attr = {.dc_type = MLX5DV_DCTYPE_DCT, .dct_access_key = dc->key},
+    };
+
+    dc->target = mlx5dv_create_qp(queues->device->context, &attr, &dc_attr);
+    const int error = dc->target == NULL ? errno : start_target(dc);
+    if (error == EOPNOTSUPP) {
+        return objrdma_fault(fault, UCS_ERR_UNSUPPORTED,
+                             "the port has no DC targets; check its firmware and UCX_OBJRDMA_PATH");
+    }
+    return error == 0 ? UCS_OK : objrdma_fault_call(fault, "making a DC target", error);
+}

@@ -1,0 +1,148 @@
+/* Requests that wait for resources: in order on each endpoint, and in turns between endpoints. */
+#include "ep/ep.h"
+
+enum {
+    REQUESTS_PER_TURN = 16
+};
+
+/* The queue runs through the bytes that a request keeps for its transport. */
+static uct_pending_req_t *next_of(const uct_pending_req_t *request)
+{
+    void *next;
+
+    memcpy(&next, request->priv, sizeof(next));
+    return next;
+}
+
+static void set_next(uct_pending_req_t *request, const void *next)
+{
+    memcpy(request->priv, &next, sizeof(next));
+}
+
+static void update_gate(objrdma_ep_t *ep)
+{
+    if (ep->pending != NULL) {
+        ep->gate |= OBJRDMA_GATE_QUEUED;
+    } else {
+        ep->gate &= ~OBJRDMA_GATE_QUEUED;
+        objrdma_delist(&ep->waiting_node);
+    }
+}
+
+static uct_pending_req_t *pop(objrdma_ep_t *ep)
+{
+    uct_pending_req_t *request = ep->pending;
+
+    ep->pending = next_of(request);
+    return request;
+}
+
+static void put_first(objrdma_ep_t *ep, uct_pending_req_t *request)
+{
+    set_next(request, ep->pending);
+    if (ep->pending == NULL) {
+        ep->last_pending = request;
+    }
+    ep->pending = request;
+}
+
+ucs_status_t objrdma_ep_pending_add(uct_ep_h tl_ep, uct_pending_req_t *request, unsigned flags)
+{
+    objrdma_ep_t *ep = objrdma_ep_of(tl_ep);
+    const ucs_status_t status = objrdma_ep_enter(ep);
+
+    /* "Busy" makes the caller send again, which succeeds or returns the error. */
+    (void)flags;
+    if (status == UCS_OK ? objrdma_conn_can_send_anything(ep->conn)
+                         : status != UCS_ERR_NO_RESOURCE) {
+        return UCS_ERR_BUSY;
+    }
+
+    if (ep->pending == NULL) {
+        put_first(ep, request);
+
+        /* What is short may be something that this request does not need, so it gets one try. */
+        objrdma_enlist(&ep->conn->waiting_eps, &ep->waiting_node);
+        objrdma_enlist(&ep->conn->iface->unflushed, &ep->conn->unflushed_node);
+        objrdma_conn_schedule(ep->conn);
+    } else {
+        set_next(request, NULL);
+        set_next(ep->last_pending, request);
+        ep->last_pending = request;
+    }
+    update_gate(ep);
+    return UCS_OK;
+}
+
+void objrdma_ep_pending_purge(uct_ep_h tl_ep, uct_pending_purge_callback_t purge, void *arg)
+{
+    objrdma_ep_t *ep = objrdma_ep_of(tl_ep);
+    uct_pending_req_t *request = ep->pending;
+
+    /* A callback may free its request, or even the endpoint. */
+    ep->pending = NULL;
+    update_gate(ep);
+    while (request != NULL) {
+        uct_pending_req_t *next = next_of(request);
+
+        if (purge != NULL) {
+            purge(request, arg);
+        } else {
+            ucs_warn("objrdma: pending request %p is dropped; check that the endpoint is purged "
+                     "before it is destroyed",
+                     (void *)request);
+        }
+        request = next;
+    }
+}
+
+/* Returns how many requests moved on. `iface->dispatching` is NULL if the endpoint has gone. */
+static unsigned take_turn(objrdma_iface_t *iface, objrdma_ep_t *ep)
+{
+    unsigned num_sent = 0;
+
+    iface->dispatching = ep;
+    while (num_sent < REQUESTS_PER_TURN && ep->pending != NULL &&
+           !(ep->gate & OBJRDMA_GATE_CLOSED)) {
+        uct_pending_req_t *request = pop(ep);
+
+        ep->gate &= ~OBJRDMA_GATE_QUEUED;
+        const ucs_status_t status = request->func(request);
+        if (iface->dispatching == NULL) {
+            return num_sent;
+        }
+
+        if (status != UCS_OK) {
+            put_first(ep, request);
+        }
+        if (status != UCS_OK && status != UCS_INPROGRESS) {
+            break;
+        }
+        ++num_sent;
+    }
+    update_gate(ep);
+    return num_sent;
+}
+
+void objrdma_ep_dispatch_pending(objrdma_conn_t *conn)
+{
+    objrdma_iface_t *iface = conn->iface;
+    UCS_LIST_HEAD(stuck);
+
+    conn->is_out_of_slots = false;
+    while (!objrdma_list_is_empty(&conn->waiting_eps) && !conn->is_out_of_slots) {
+        objrdma_ep_t *ep = objrdma_list_pop(&conn->waiting_eps, objrdma_ep_t, waiting_node);
+        const unsigned num_sent = take_turn(iface, ep);
+
+        if (iface->dispatching != NULL && ep->pending != NULL &&
+            !(ep->gate & OBJRDMA_GATE_CLOSED)) {
+            objrdma_delist(&ep->waiting_node);
+            ucs_list_add_tail(num_sent > 0 ? &conn->waiting_eps : &stuck, &ep->waiting_node);
+        }
+    }
+    iface->dispatching = NULL;
+
+    /* Those that got nothing are first next time. */
+    objrdma_list_move(&stuck, &conn->waiting_eps);
+    objrdma_list_move(&conn->waiting_eps, &stuck);
+}

@@ -1,0 +1,43 @@
+/*
+ * The eight bytes in front of every message. The hello's version covers this format.
+ * It is one little-endian word, so that most hosts build and read it in a register:
+ * byte 0 is the type, byte 1 is zero, bytes 2-3 are a count, bytes 4-7 the receiver's connection
+ * id.
+ */
+#ifndef OBJRDMA_FRAME_H
+#define OBJRDMA_FRAME_H
+
+#include <endian.h>
+#include <stdint.h>
+
+typedef uint64_t objrdma_frame_t;
+
+/* Types below 32 are active-message ids. The count is returned credits, except in FINAL. */
+enum {
+    OBJRDMA_FRAME_CREDIT = 0x80,
+    OBJRDMA_FRAME_IDLE = 0x81,   /* the sender's last endpoint has gone; it may make new ones */
+    OBJRDMA_FRAME_RETIRE = 0x82, /* the answer: the sender will never again use this connection */
+    OBJRDMA_FRAME_FINAL = 0x83   /* the sender disconnects; the count is the messages it received */
+};
+
+static inline objrdma_frame_t objrdma_frame(uint8_t type, uint16_t count, uint32_t conn_id)
+{
+    return htole64((uint64_t)conn_id << 32 | (uint64_t)count << 16 | type);
+}
+
+static inline uint8_t objrdma_frame_type(objrdma_frame_t frame)
+{
+    return (uint8_t)le64toh(frame);
+}
+
+static inline uint16_t objrdma_frame_count(objrdma_frame_t frame)
+{
+    return (uint16_t)(le64toh(frame) >> 16);
+}
+
+static inline uint32_t objrdma_frame_conn_id(objrdma_frame_t frame)
+{
+    return (uint32_t)(le64toh(frame) >> 32);
+}
+
+#endif

@@ -1,0 +1,200 @@
+/*
+ * Progress has two halves. Collecting only records what the device has done, so it is safe at any
+ * time. Delivering and serving run the user's callbacks, which may call back into the transport.
+ */
+#include "base/clock.h"
+#include "conn/conn.h"
+
+enum {
+    POLL_BATCH = 16
+};
+
+void objrdma_iface_wake(objrdma_iface_t *iface)
+{
+    if (ucs_unlikely(iface->is_armed)) {
+        iface->is_armed = false;
+        objrdma_bell_ring(&iface->bell);
+    }
+}
+
+void objrdma_iface_wake_at(objrdma_iface_t *iface, double time)
+{
+    if (time < iface->alarm_at) {
+        iface->alarm_at = time;
+        objrdma_cm_set_alarm(&iface->cm, time);
+    }
+}
+
+static UCS_F_ALWAYS_INLINE void queue_arrival(objrdma_iface_t *iface, objrdma_rx_t *rx,
+                                              const struct ibv_wc *wc)
+{
+    rx->length = wc->byte_len;
+    rx->qp_num = wc->qp_num;
+    rx->buffer.next = NULL;
+    *iface->last_arrived_link = &rx->buffer;
+    iface->last_arrived_link = &rx->buffer.next;
+}
+
+static UCS_F_ALWAYS_INLINE void collect_shared(objrdma_iface_t *iface, const struct ibv_wc *wc)
+{
+    objrdma_rx_t *rx = (objrdma_rx_t *)wc->wr_id;
+
+    if (ucs_likely(wc->status == IBV_WC_SUCCESS)) {
+        queue_arrival(iface, rx, wc);
+    } else {
+        /* The sender's request fails as well, and it disconnects. */
+        objrdma_rxq_recycle(rx->rxq, &rx->buffer);
+        objrdma_rxq_refill(rx->rxq);
+    }
+}
+
+static void collect_ring(objrdma_iface_t *iface, const struct ibv_wc *wc)
+{
+    const uint32_t id = objrdma_wr_queue_id(wc->wr_id);
+    objrdma_conn_t *conn = objrdma_map_get(&iface->conns_by_ring, id);
+
+    if (conn == NULL && wc->status == IBV_WC_SUCCESS) {
+        objrdma_cm_confirm(&iface->cm, id);
+        objrdma_conn_take_notices(iface);
+        conn = objrdma_map_get(&iface->conns_by_ring, id);
+    }
+    if (conn == NULL) {
+        return;
+    }
+
+    objrdma_rx_t *rx = objrdma_rxq_take_oldest(conn->ring);
+    if (wc->status != IBV_WC_SUCCESS) {
+        objrdma_conn_end_by_completion(conn, wc->status);
+    } else if (conn->state == OBJRDMA_CONN_WAIT_FIRST && wc->byte_len == 0) {
+        conn->state = OBJRDMA_CONN_READY;
+        objrdma_rxq_recycle(conn->ring, &rx->buffer);
+        objrdma_conn_schedule(conn);
+    } else {
+        queue_arrival(iface, rx, wc);
+    }
+}
+
+static void collect_send(objrdma_iface_t *iface, const struct ibv_wc *wc)
+{
+    objrdma_txq_t *txq = objrdma_map_get(&iface->txqs_by_id, objrdma_wr_queue_id(wc->wr_id));
+
+    if (txq == NULL) {
+        return;
+    }
+    objrdma_txq_note_completion(txq, wc);
+    if (ucs_unlikely(wc->status != IBV_WC_SUCCESS)) {
+        objrdma_conn_end_by_completion(txq->conn, wc->status);
+    }
+    objrdma_conn_schedule(txq->conn);
+}
+
+static UCS_F_ALWAYS_INLINE int collect_batch(objrdma_iface_t *iface)
+{
+    struct ibv_wc completions[POLL_BATCH];
+    const int count = ibv_poll_cq(iface->queues.cq, POLL_BATCH, completions);
+
+    for (int i = 0; i < count; ++i) {
+        switch (objrdma_wr_kind(completions[i].wr_id)) {
+        case OBJRDMA_WR_SHARED_RECEIVE:
+            collect_shared(iface, &completions[i]);
+            break;
+        case OBJRDMA_WR_RING_RECEIVE:
+            collect_ring(iface, &completions[i]);
+            break;
+        default:
+            collect_send(iface, &completions[i]);
+            break;
+        }
+    }
+    if (ucs_unlikely(count < 0)) {
+        objrdma_cm_fail_device(&iface->cm, "its completion queue cannot be polled");
+        return 0;
+    }
+    return count;
+}
+
+static void handle_alarm(objrdma_iface_t *iface, double now)
+{
+    objrdma_conn_t *conn;
+
+    iface->alarm_at = OBJRDMA_NEVER;
+    while (!objrdma_list_is_empty(&iface->timed)) {
+        objrdma_conn_schedule(objrdma_list_pop(&iface->timed, objrdma_conn_t, timed_node));
+    }
+
+    if (now >= iface->tick_at) {
+        ucs_list_for_each(conn, &iface->conns, node) {
+            objrdma_conn_tick(conn);
+        }
+        iface->tick_at = objrdma_list_is_empty(&iface->conns)
+                             ? OBJRDMA_NEVER
+                             : now + iface->queues.settings.timeout / OBJRDMA_TICKS_PER_TIMEOUT;
+    }
+    objrdma_iface_wake_at(iface, iface->tick_at);
+}
+
+static void answer_bell(objrdma_iface_t *iface)
+{
+    objrdma_fault_t fault;
+    objrdma_conn_t *conn;
+
+    atomic_store(&iface->bell.has_rung, false);
+    objrdma_conn_take_notices(iface);
+    if (objrdma_cm_device_fault(&iface->cm, &fault)) {
+        ucs_list_for_each(conn, &iface->conns, node) {
+            objrdma_conn_end(conn, &fault);
+        }
+    }
+
+    const double now = objrdma_now();
+    if (now >= iface->alarm_at) {
+        handle_alarm(iface, now);
+    }
+}
+
+void objrdma_iface_collect(objrdma_iface_t *iface)
+{
+    /* This ends: credits bound what peers can send, and nothing is posted meanwhile. */
+    while (collect_batch(iface) > 0) {
+    }
+    if (objrdma_bell_has_rung(&iface->bell)) {
+        answer_bell(iface);
+    }
+    if (objrdma_iface_has_work(iface)) {
+        objrdma_iface_wake(iface);
+    }
+}
+
+/* A connection that is scheduled meanwhile waits for the next call, so every call ends. */
+static void serve_scheduled(objrdma_iface_t *iface)
+{
+    UCS_LIST_HEAD(due);
+
+    objrdma_list_move(&due, &iface->scheduled);
+    while (!objrdma_list_is_empty(&due)) {
+        objrdma_conn_serve(objrdma_list_pop(&due, objrdma_conn_t, scheduled_node));
+    }
+}
+
+unsigned objrdma_iface_progress(uct_iface_h tl_iface)
+{
+    objrdma_iface_t *iface = objrdma_iface_of(tl_iface);
+    const unsigned count = collect_batch(iface);
+
+    if (count == 0 && ucs_likely(!objrdma_iface_has_work(iface))) {
+        return 0;
+    }
+
+    /* Whoever sees work done arms again before sleeping. */
+    iface->is_armed = false;
+    if (ucs_unlikely(objrdma_bell_has_rung(&iface->bell))) {
+        objrdma_iface_collect(iface);
+    }
+    if (iface->arrived != NULL) {
+        objrdma_iface_deliver(iface);
+    }
+    if (!objrdma_list_is_empty(&iface->scheduled)) {
+        serve_scheduled(iface);
+    }
+    return count > 0 ? count : 1;
+}

@@ -1,0 +1,133 @@
+/* What an iface offers, and whom it can reach. */
+#include "base/route.h"
+#include "iface/iface.h"
+
+#include <ucs/sys/math.h>
+
+/* UCP picks its protocols by these. They are those of a ConnectX-class adapter, in seconds. */
+#define OVERHEAD 70e-9
+#define LATENCY  600e-9
+
+enum {
+    LEAST_SHORT = 64, /* made up by a copy where the device inlines less */
+    MAX_AM_HEADER = 128,
+
+    /* UCP splits longer transfers, so that completions keep showing that the peer is alive. */
+    MAX_ZCOPY = 64 << 20
+};
+
+void objrdma_iface_set_limits(objrdma_iface_t *iface)
+{
+    const objrdma_queues_t *queues = &iface->queues;
+    const size_t segment = queues->rx_layout.segment;
+    const int max_sge_rd = queues->device->attr.max_sge_rd;
+    objrdma_qp_caps_t caps = iface->cm.rc->caps;
+
+    if (iface->cm.dc != NULL) {
+        caps.max_inline = ucs_min(caps.max_inline, iface->cm.dc->caps.max_inline);
+        caps.max_sge = ucs_min(caps.max_sge, iface->cm.dc->caps.max_sge);
+        caps.has_atomics &= iface->cm.dc->caps.has_atomics;
+    }
+
+    const size_t max_short =
+        ucs_min(ucs_max(caps.max_inline, (unsigned)LEAST_SHORT), (unsigned)OBJRDMA_MAX_SHORT);
+    iface->limits = (objrdma_limits_t){
+        .always_inline = caps.max_inline,
+        .am_short = ucs_min(max_short, segment) - sizeof(objrdma_frame_t),
+        .put_short = ucs_min(max_short, segment),
+        .am = segment - sizeof(objrdma_frame_t),
+        .am_header = MAX_AM_HEADER,
+        .bcopy = segment,
+        .zcopy = ucs_min(queues->port->attr.max_msg_sz, (uint32_t)MAX_ZCOPY),
+        .iov = caps.max_sge,
+        .get_iov = ucs_min(caps.max_sge, (unsigned)ucs_max(max_sge_rd, 1)),
+        .has_atomics = caps.has_atomics,
+    };
+}
+
+static void describe_operations(const objrdma_iface_t *iface, uct_iface_attr_t *attr)
+{
+    const objrdma_limits_t *limits = &iface->limits;
+    const size_t mtu = (size_t)128 << iface->queues.port->attr.active_mtu;
+
+    attr->cap.am.max_short = limits->am_short;
+    attr->cap.am.max_bcopy = attr->cap.am.max_zcopy = limits->am;
+    attr->cap.am.max_hdr = limits->am_header;
+    attr->cap.am.max_iov = limits->iov - 1;
+
+    attr->cap.put.max_short = attr->cap.get.max_short = limits->put_short;
+    attr->cap.put.max_bcopy = attr->cap.get.max_bcopy = limits->bcopy;
+    attr->cap.put.max_zcopy = attr->cap.get.max_zcopy = limits->zcopy;
+    attr->cap.put.max_iov = limits->iov;
+    attr->cap.get.max_iov = limits->get_iov;
+
+    attr->cap.am.opt_zcopy_align = attr->cap.put.opt_zcopy_align = attr->cap.get.opt_zcopy_align =
+        1;
+    attr->cap.am.align_mtu = attr->cap.put.align_mtu = attr->cap.get.align_mtu = mtu;
+
+    if (limits->has_atomics) {
+        attr->cap.flags |= UCT_IFACE_FLAG_ATOMIC_DEVICE;
+        attr->cap.atomic64.op_flags = UCS_BIT(UCT_ATOMIC_OP_ADD);
+        attr->cap.atomic64.fop_flags = UCS_BIT(UCT_ATOMIC_OP_ADD) | UCS_BIT(UCT_ATOMIC_OP_CSWAP);
+    }
+}
+
+ucs_status_t objrdma_iface_query(uct_iface_h tl_iface, uct_iface_attr_t *attr)
+{
+    objrdma_iface_t *iface = objrdma_iface_of(tl_iface);
+
+    uct_base_iface_query(&iface->super, attr);
+    attr->cap.flags =
+        UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY | UCT_IFACE_FLAG_AM_ZCOPY |
+        UCT_IFACE_FLAG_PUT_SHORT | UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY |
+        UCT_IFACE_FLAG_GET_SHORT | UCT_IFACE_FLAG_GET_BCOPY | UCT_IFACE_FLAG_GET_ZCOPY |
+        UCT_IFACE_FLAG_PENDING | UCT_IFACE_FLAG_CONNECT_TO_IFACE | UCT_IFACE_FLAG_CB_SYNC |
+        UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE | UCT_IFACE_FLAG_EP_CHECK | OBJRDMA_ABI_IFACE_FLAGS;
+    attr->cap.event_flags =
+        UCT_IFACE_FLAG_EVENT_SEND_COMP | UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_FD;
+    describe_operations(iface, attr);
+
+    /* No device address: a UCP server would replace it with its connection manager's. */
+    attr->iface_addr_len = objrdma_address_size(&iface->cm.address);
+    attr->overhead = OVERHEAD;
+    attr->latency.c = LATENCY;
+    attr->bandwidth.shared = objrdma_port_bandwidth(iface->queues.port);
+    return UCS_OK;
+}
+
+ucs_status_t objrdma_iface_get_address(uct_iface_h tl_iface, uct_iface_addr_t *address)
+{
+    objrdma_address_pack(&objrdma_iface_of(tl_iface)->cm.address, address);
+    return UCS_OK;
+}
+
+ucs_status_t objrdma_iface_check_reach(const objrdma_iface_t *iface, const uct_iface_addr_t *bytes,
+                                       objrdma_address_t *address, objrdma_fault_t *fault)
+{
+    const objrdma_port_t *port = iface->queues.port;
+
+    const ucs_status_t status = objrdma_address_unpack(bytes, address, fault);
+    if (status != UCS_OK) {
+        return status;
+    }
+
+    const objrdma_ip_text_t peer = objrdma_ip_text(&address->listener);
+    if (address->kind != OBJRDMA_ADDRESS_IFACE) {
+        return objrdma_fault(fault, UCS_ERR_UNREACHABLE,
+                             "%s is no interface's address; check that both hosts run the same "
+                             "objrdma",
+                             peer.text);
+    }
+    if (address->fabric != port->fabric) {
+        return objrdma_fault(
+            fault, UCS_ERR_UNREACHABLE, "%s is on %s and this port is on %s; check UCX_NET_DEVICES",
+            peer.text, objrdma_fabric_name(address->fabric), objrdma_fabric_name(port->fabric));
+    }
+    if (!objrdma_route_exists(&port->ip, port->ifindex, &address->listener)) {
+        return objrdma_fault(fault, UCS_ERR_UNREACHABLE,
+                             "there is no route from %s to %s; check 'ip route' and "
+                             "UCX_OBJRDMA_SOURCE_ADDRESS",
+                             objrdma_ip_text(&port->ip).text, peer.text);
+    }
+    return UCS_OK;
+}

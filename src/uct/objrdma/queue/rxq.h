@@ -1,0 +1,85 @@
+/* A receive queue and its buffers: an iface's shared queue, or the ring of one queue pair. */
+#ifndef OBJRDMA_RXQ_H
+#define OBJRDMA_RXQ_H
+
+#include "frame.h"
+#include "queue/pool.h"
+
+#include <uct/api/uct.h>
+
+typedef struct objrdma_rxq objrdma_rxq_t;
+
+typedef struct {
+    objrdma_buffer_t buffer;
+    uint32_t length; /* of the frame that arrived */
+    uint32_t qp_num; /* that it arrived on */
+    objrdma_rxq_t *rxq;
+    uct_recv_desc_t release;
+} objrdma_rx_t;
+
+/* A buffer holds padding, a pointer to `release`, the user's headroom and the payload. */
+typedef struct {
+    size_t headroom;
+    size_t payload_offset; /* the frame header lies just before, and is read before it is lent */
+    size_t alignment;
+    size_t segment; /* frame header and payload */
+} objrdma_rx_layout_t;
+
+/* Belongs to the worker once it is in use, except for objrdma_rxq_deepen on a shared queue. */
+struct objrdma_rxq {
+    objrdma_rx_layout_t layout;
+    objrdma_buffer_t *spent; /* waiting to be posted again */
+    unsigned num_spent;
+    unsigned batch;
+    unsigned num_lent;
+    struct ibv_srq *srq;
+    struct ibv_qp *qp;
+    uint64_t ring_wr_id;
+    objrdma_buffer_t *oldest, **newest_link; /* a ring's posted buffers, which fill in order */
+    atomic_uint depth;
+    unsigned max_depth;
+    bool is_closed;
+    objrdma_pool_t pool;
+};
+
+/* Both leave the queue empty. */
+ucs_status_t objrdma_rxq_open_shared(struct ibv_pd *pd, const objrdma_rx_layout_t *layout,
+                                     unsigned max_depth, void *context, objrdma_rxq_t **rxq_p,
+                                     objrdma_fault_t *fault);
+ucs_status_t objrdma_rxq_open_ring(struct ibv_qp *qp, uint32_t queue_id,
+                                   const objrdma_rx_layout_t *layout, unsigned max_depth,
+                                   objrdma_rxq_t **rxq_p, objrdma_fault_t *fault);
+
+/* Its queue pairs must be gone. Buffers that a user still holds stay valid until released. */
+void objrdma_rxq_close(objrdma_rxq_t *rxq);
+
+/* Posts up to `count` new buffers. Returns UCS_ERR_EXCEEDS_LIMIT if the queue is at its cap. */
+ucs_status_t objrdma_rxq_deepen(objrdma_rxq_t *rxq, unsigned count, objrdma_fault_t *fault);
+
+/* Posts the spent buffers. */
+void objrdma_rxq_refill(objrdma_rxq_t *rxq);
+
+static inline objrdma_rx_t *objrdma_rxq_take_oldest(objrdma_rxq_t *ring)
+{
+    objrdma_buffer_t *buffer = ring->oldest;
+
+    ring->oldest = buffer->next;
+    if (ring->oldest == NULL) {
+        ring->newest_link = &ring->oldest;
+    }
+    return (objrdma_rx_t *)buffer;
+}
+
+static inline void objrdma_rxq_recycle(objrdma_rxq_t *rxq, objrdma_buffer_t *buffer)
+{
+    buffer->next = rxq->spent;
+    rxq->spent = buffer;
+    ++rxq->num_spent;
+}
+
+static inline char *objrdma_rx_payload(const objrdma_rx_t *rx)
+{
+    return rx->buffer.data + rx->rxq->layout.payload_offset;
+}
+
+#endif

@@ -1,0 +1,228 @@
+/* A send queue: an RC queue pair's, or a DC initiator. Requests are numbered from 1. */
+#ifndef OBJRDMA_TXQ_H
+#define OBJRDMA_TXQ_H
+
+#include "queue/pool.h"
+#include "queue/wr_id.h"
+
+#include <uct/api/uct.h>
+
+#ifdef HAVE_MLX5_DC
+#include <infiniband/mlx5dv.h>
+#endif
+
+typedef enum {
+    OBJRDMA_OP_BUFFER, /* only holds a send buffer */
+    OBJRDMA_OP_AM_ZCOPY,
+    OBJRDMA_OP_PUT_ZCOPY,
+    OBJRDMA_OP_GET_ZCOPY,
+    OBJRDMA_OP_FETCH, /* a read or atomic whose result arrives in the op's buffer */
+    OBJRDMA_OP_FLUSH,
+    OBJRDMA_OP_CHECK
+} objrdma_op_kind_t;
+
+/* What is left to do when a request completes. Short sends have none. */
+typedef struct {
+    objrdma_buffer_t buffer; /* its data is NULL if the op has no send buffer */
+    objrdma_op_kind_t kind;
+    uint32_t length;
+    uint64_t sn;
+    struct objrdma_ep *ep; /* NULL if no endpoint waits for it */
+    uct_completion_t *completion;
+    uct_unpack_callback_t unpack;
+    void *unpack_arg;
+} objrdma_op_t;
+
+typedef struct {
+    struct ibv_ah *ah;
+    uint64_t key;
+    uint32_t number;
+} objrdma_dc_address_t;
+
+typedef struct {
+    uint64_t posted;
+    uint64_t wr_id;
+    struct ibv_qp *qp;
+    struct ibv_qp_ex *qp_ex; /* NULL where the provider has no ibv_wr_* calls */
+    struct mlx5dv_qp_ex *dc; /* NULL on RC */
+    objrdma_dc_address_t dc_target;
+    unsigned max_inline;
+    unsigned length;
+
+    uint64_t last_signalled;
+    uint64_t last_write;   /* or atomic */
+    uint64_t last_fetch;   /* read or atomic, on a user's behalf */
+    uint64_t last_proof;   /* its completion will prove that all requests up to it have arrived */
+    uint64_t completed;    /* all up to here have succeeded */
+    uint64_t proven;       /* all up to here have arrived */
+    uint64_t reported;     /* the device has finished with all up to here, one way or the other */
+    uint64_t retired;      /* the slots up to here are free again */
+    uint64_t first_failed; /* or UINT64_MAX */
+    enum ibv_wc_status error;
+
+    objrdma_buffer_t *ops, **last_op_link; /* of objrdma_op_t, in order */
+    struct objrdma_conn *conn;
+} objrdma_txq_t;
+
+typedef struct {
+    enum ibv_wr_opcode opcode;
+    unsigned flags;
+    struct ibv_sge *entries; /* exactly one with IBV_SEND_INLINE */
+    unsigned num_entries;
+    uint64_t remote_address;
+    uint32_t rkey;
+    uint64_t compare_or_add;
+    uint64_t swap;
+} objrdma_request_t;
+
+static inline void objrdma_txq_init(objrdma_txq_t *txq, struct ibv_qp *qp, struct ibv_qp_ex *qp_ex,
+                                    uint32_t queue_id, unsigned length, unsigned max_inline)
+{
+    *txq = (objrdma_txq_t){
+        .wr_id = objrdma_wr_id(OBJRDMA_WR_SEND, queue_id),
+        .qp = qp,
+        .qp_ex = qp_ex,
+        .max_inline = max_inline,
+        .length = length,
+        .first_failed = UINT64_MAX,
+        .last_op_link = &txq->ops,
+    };
+}
+
+static inline uint32_t objrdma_txq_id(const objrdma_txq_t *txq)
+{
+    return objrdma_wr_queue_id(txq->wr_id);
+}
+
+static inline bool objrdma_txq_has_failed(const objrdma_txq_t *txq)
+{
+    return txq->first_failed != UINT64_MAX;
+}
+
+static inline void objrdma_txq_add_op(objrdma_txq_t *txq, objrdma_op_t *op, uint64_t sn)
+{
+    op->sn = sn;
+    op->buffer.next = NULL;
+    *txq->last_op_link = &op->buffer;
+    txq->last_op_link = &op->buffer.next;
+}
+
+static inline const objrdma_op_t *objrdma_txq_last_op(const objrdma_txq_t *txq)
+{
+    return ucs_container_of(txq->last_op_link, objrdma_op_t, buffer.next);
+}
+
+static inline objrdma_op_t *objrdma_txq_pop_op(objrdma_txq_t *txq)
+{
+    objrdma_buffer_t *first = txq->ops;
+
+    txq->ops = first->next;
+    if (txq->ops == NULL) {
+        txq->last_op_link = &txq->ops;
+    }
+    return (objrdma_op_t *)first;
+}
+
+static inline void objrdma_txq_note_completion(objrdma_txq_t *txq, const struct ibv_wc *wc)
+{
+    const uint64_t sn = txq->reported + (uint32_t)((wc->wr_id >> 32) - txq->reported);
+
+    txq->reported = sn;
+    if (ucs_unlikely(wc->status != IBV_WC_SUCCESS) && sn < txq->first_failed) {
+        txq->first_failed = sn;
+        txq->error = wc->status;
+    }
+    txq->completed = sn < txq->first_failed ? sn : txq->first_failed - 1;
+}
+
+static UCS_F_ALWAYS_INLINE bool objrdma_opcode_is_atomic(enum ibv_wr_opcode opcode)
+{
+    return opcode == IBV_WR_ATOMIC_FETCH_AND_ADD || opcode == IBV_WR_ATOMIC_CMP_AND_SWP;
+}
+
+static UCS_F_ALWAYS_INLINE int objrdma_txq_post_classic(const objrdma_txq_t *txq, uint64_t wr_id,
+                                                        const objrdma_request_t *request)
+{
+    struct ibv_send_wr wr;
+    struct ibv_send_wr *refused;
+
+    wr.wr_id = wr_id;
+    wr.next = NULL;
+    wr.sg_list = request->entries;
+    wr.num_sge = (int)request->num_entries;
+    wr.opcode = request->opcode;
+    wr.send_flags = request->flags;
+    if (objrdma_opcode_is_atomic(request->opcode)) {
+        wr.wr.atomic.remote_addr = request->remote_address;
+        wr.wr.atomic.compare_add = request->compare_or_add;
+        wr.wr.atomic.swap = request->swap;
+        wr.wr.atomic.rkey = request->rkey;
+    } else {
+        wr.wr.rdma.remote_addr = request->remote_address;
+        wr.wr.rdma.rkey = request->rkey;
+    }
+    return ibv_post_send(txq->qp, &wr, &refused);
+}
+
+static UCS_F_ALWAYS_INLINE int objrdma_txq_post_extended(const objrdma_txq_t *txq, uint64_t wr_id,
+                                                         const objrdma_request_t *request)
+{
+    struct ibv_qp_ex *qp = txq->qp_ex;
+    const struct ibv_sge *first = request->entries;
+
+    ibv_wr_start(qp);
+    qp->wr_id = wr_id;
+    qp->wr_flags = request->flags;
+
+    switch (request->opcode) {
+    case IBV_WR_RDMA_WRITE:
+        ibv_wr_rdma_write(qp, request->rkey, request->remote_address);
+        break;
+    case IBV_WR_RDMA_READ:
+        ibv_wr_rdma_read(qp, request->rkey, request->remote_address);
+        break;
+    case IBV_WR_ATOMIC_FETCH_AND_ADD:
+        ibv_wr_atomic_fetch_add(qp, request->rkey, request->remote_address,
+                                request->compare_or_add);
+        break;
+    case IBV_WR_ATOMIC_CMP_AND_SWP:
+        ibv_wr_atomic_cmp_swp(qp, request->rkey, request->remote_address, request->compare_or_add,
+                              request->swap);
+        break;
+    default:
+        ibv_wr_send(qp);
+        break;
+    }
+
+#ifdef HAVE_MLX5_DC
+    if (txq->dc != NULL) {
+        mlx5dv_wr_set_dc_addr(txq->dc, txq->dc_target.ah, txq->dc_target.number,
+                              txq->dc_target.key);
+    }
+#endif
+
+    if (request->num_entries != 1) {
+        ibv_wr_set_sge_list(qp, request->num_entries, first);
+    } else if (request->flags & IBV_SEND_INLINE) {
+        ibv_wr_set_inline_data(qp, (void *)first->addr, first->length);
+    } else {
+        ibv_wr_set_sge(qp, first->lkey, first->addr, first->length);
+    }
+    return ibv_wr_complete(qp);
+}
+
+/* Rings the doorbell. The request takes its number even if the provider refuses it. */
+static UCS_F_ALWAYS_INLINE int objrdma_txq_post(objrdma_txq_t *txq,
+                                                const objrdma_request_t *request)
+{
+    const uint64_t wr_id = ++txq->posted << 32 | txq->wr_id;
+
+    /* Soft-RoCE's ibv_wr_set_sge_list adds up the wrong lengths, so only DC sends lists that way.
+     */
+    if (txq->qp_ex != NULL && (request->num_entries == 1 || txq->dc != NULL)) {
+        return objrdma_txq_post_extended(txq, wr_id, request);
+    }
+    return objrdma_txq_post_classic(txq, wr_id, request);
+}
+
+#endif
