@@ -1,6 +1,6 @@
 ACLOCAL_AMFLAGS = -I m4
 
-SUBDIRS = src/uct/objrdma src/tools contrib/softnic
+SUBDIRS = src/uct/objrdma src/ucp_ext src/tools contrib/softnic
 if HAVE_GTEST
 SUBDIRS += test/gtest test/softnic
 endif

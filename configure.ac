@@ -20,6 +20,8 @@ AC_CONFIG_FILES([
     Makefile
     contrib/softnic/Makefile
     src/tools/Makefile
+    src/ucp_ext/Makefile
+    src/ucp_ext/ucp-objrdma.pc
     src/uct/objrdma/Makefile
     test/gtest/Makefile
     test/softnic/Makefile

@@ -1,0 +1,20 @@
+AM_CPPFLAGS = $(BASE_CPPFLAGS) -include $(top_builddir)/config.h -I$(top_srcdir)/src $(UCX_CPPFLAGS)
+AM_CFLAGS = $(BASE_CFLAGS)
+
+apidir = $(includedir)/ucp_objrdma
+api_HEADERS = api/base.h api/remote.h api/token.h api/ucp_objrdma.h api/window.h
+
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = ucp-objrdma.pc
+
+# It serves every UCX release, through public UCP and the loader's extension table.
+lib_LTLIBRARIES = libucp_objrdma.la
+libucp_objrdma_la_LDFLAGS = -version-info 0:0:0 -Wl,--version-script=$(srcdir)/libucp_objrdma.map $(UCX_LDFLAGS)
+libucp_objrdma_la_LIBADD = ../uct/objrdma/libuct_objrdma.la -lucp -lucs
+libucp_objrdma_la_SOURCES = base/error.c base/error.h
+EXTRA_libucp_objrdma_la_DEPENDENCIES = libucp_objrdma.map
+EXTRA_DIST = libucp_objrdma.map
+
+include $(srcdir)/token/sources.am
+include $(srcdir)/window/sources.am
+include $(srcdir)/object/sources.am

@@ -1,0 +1,10 @@
+/* libucp_objrdma: buffers as tokens, and objects moved through them by UCX put and get. */
+#ifndef UCP_OBJRDMA_H
+#define UCP_OBJRDMA_H
+
+#include "base.h"
+#include "remote.h"
+#include "token.h"
+#include "window.h"
+
+#endif
