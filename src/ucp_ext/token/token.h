@@ -1,4 +1,4 @@
-/* The text of tokens. docs/wire-formats.md has the layouts. */
+/* The text of tokens. docs/tokens.md has the layouts. */
 #ifndef UCP_OBJRDMA_TOKEN_TEXT_H
 #define UCP_OBJRDMA_TOKEN_TEXT_H
 
