@@ -2,7 +2,7 @@ AM_CPPFLAGS = $(BASE_CPPFLAGS) -include $(top_builddir)/config.h -I$(top_srcdir)
 AM_CFLAGS = $(BASE_CFLAGS)
 
 apidir = $(includedir)/ucp_objrdma
-api_HEADERS = api/base.h api/remote.h api/token.h api/ucp_objrdma.h api/window.h
+api_HEADERS = api/base.h api/object.h api/remote.h api/token.h api/ucp_objrdma.h api/window.h
 
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = ucp-objrdma.pc

@@ -3,6 +3,7 @@
 #define UCP_OBJRDMA_H
 
 #include "base.h"
+#include "object.h"
 #include "remote.h"
 #include "token.h"
 #include "window.h"
