@@ -70,6 +70,8 @@ back_end_la_SOURCES = \
 	iface/progress.c \
 	iface/query.c \
 	iface/receive.c \
+	md/cache.c \
+	md/cache.h \
 	md/device.c \
 	md/device.h \
 	md/md.c \

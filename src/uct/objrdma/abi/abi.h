@@ -72,8 +72,8 @@ void objrdma_abi_iface_cleanup(objrdma_abi_iface_t *iface);
 
 /* Leaves `*cache_p` alone, and succeeds, where UCP has a registration cache of its own. */
 ucs_status_t objrdma_abi_cache_create(const ucs_rcache_ops_t *ops, void *context,
-                                      size_t region_size, size_t capacity, ucs_rcache_t **cache_p);
-ucs_status_t objrdma_abi_cache_get(ucs_rcache_t *cache, void *address, size_t length,
+                                      size_t region_size, ucs_rcache_t **cache_p);
+ucs_status_t objrdma_abi_cache_get(ucs_rcache_t *cache, void *address, size_t length, void *arg,
                                    ucs_rcache_region_t **region_p);
 
 #endif

@@ -5,16 +5,16 @@
 #if OBJRDMA_UCX_SINCE(16)
 
 ucs_status_t objrdma_abi_cache_create(const ucs_rcache_ops_t *ops, void *context,
-                                      size_t region_size, size_t capacity, ucs_rcache_t **cache_p)
+                                      size_t region_size, ucs_rcache_t **cache_p)
 {
-    (void)ops, (void)context, (void)region_size, (void)capacity, (void)cache_p;
+    (void)ops, (void)context, (void)region_size, (void)cache_p;
     return UCS_OK;
 }
 
-ucs_status_t objrdma_abi_cache_get(ucs_rcache_t *cache, void *address, size_t length,
+ucs_status_t objrdma_abi_cache_get(ucs_rcache_t *cache, void *address, size_t length, void *arg,
                                    ucs_rcache_region_t **region_p)
 {
-    (void)cache, (void)address, (void)length, (void)region_p;
+    (void)cache, (void)address, (void)length, (void)arg, (void)region_p;
     return UCS_ERR_UNSUPPORTED;
 }
 
@@ -30,7 +30,7 @@ enum {
 };
 
 ucs_status_t objrdma_abi_cache_create(const ucs_rcache_ops_t *ops, void *context,
-                                      size_t region_size, size_t capacity, ucs_rcache_t **cache_p)
+                                      size_t region_size, ucs_rcache_t **cache_p)
 {
     const ucs_rcache_params_t params = {
         .region_struct_size = region_size,
@@ -42,17 +42,17 @@ ucs_status_t objrdma_abi_cache_create(const ucs_rcache_ops_t *ops, void *context
         .context = context,
         .flags = UCS_RCACHE_FLAG_PURGE_ON_FORK,
         .max_regions = ULONG_MAX,
-        .max_size = capacity,
-        .max_unreleased = capacity < MAX_UNRELEASED ? capacity / 2 : MAX_UNRELEASED,
+        .max_size = SIZE_MAX,
+        .max_unreleased = MAX_UNRELEASED,
     };
 
     return ucs_rcache_create(&params, "objrdma", NULL, cache_p);
 }
 
-ucs_status_t objrdma_abi_cache_get(ucs_rcache_t *cache, void *address, size_t length,
+ucs_status_t objrdma_abi_cache_get(ucs_rcache_t *cache, void *address, size_t length, void *arg,
                                    ucs_rcache_region_t **region_p)
 {
-    return ucs_rcache_get(cache, address, length, PROT_READ | PROT_WRITE, NULL, region_p);
+    return ucs_rcache_get(cache, address, length, PROT_READ | PROT_WRITE, arg, region_p);
 }
 
 #endif

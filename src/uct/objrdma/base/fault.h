@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <ucs/debug/log_def.h>
+#include <ucs/sys/compiler_def.h>
 #include <ucs/type/status.h>
 
 typedef struct {
@@ -17,6 +18,15 @@ void objrdma_fault_describe(objrdma_fault_t *fault, ucs_status_t status, const c
 /* Describes a failure and evaluates to its status. */
 #define objrdma_fault(fault, status, ...)                                                          \
     (objrdma_fault_describe(fault, status, __VA_ARGS__), (ucs_status_t)(status))
+
+/* Makes the caller return the status of a step that did not succeed. */
+#define OBJRDMA_TRY(step)                                                                          \
+    do {                                                                                           \
+        const ucs_status_t step_status = (step);                                                   \
+        if (ucs_unlikely(step_status != UCS_OK)) {                                                 \
+            return step_status;                                                                    \
+        }                                                                                          \
+    } while (0)
 
 void objrdma_fault_describe_call(objrdma_fault_t *fault, const char *call, int error);
 

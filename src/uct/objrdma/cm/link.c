@@ -63,6 +63,20 @@ struct rdma_conn_param objrdma_link_params(const objrdma_link_t *link, objrdma_h
     };
 }
 
+ucs_status_t objrdma_link_qp_attr(const objrdma_link_t *link, struct ibv_qp_attr *attr, int *mask_p,
+                                  objrdma_fault_t *fault)
+{
+    if (rdma_init_qp_attr(link->id, attr, mask_p) == 0) {
+        return UCS_OK;
+    }
+    if (errno == EINVAL) {
+        return objrdma_fault(
+            fault, UCS_ERR_CONNECTION_RESET,
+            "it broke off the handshake; check whether its process died, and its log");
+    }
+    return objrdma_fault_call(fault, "rdma_init_qp_attr", errno);
+}
+
 static void *run_dialler(void *arg)
 {
     dialler_t *dialler = arg;

@@ -56,6 +56,10 @@ void objrdma_link_destroy(objrdma_cm_t *cm, objrdma_link_t *link);
 
 void objrdma_link_disconnect(objrdma_link_t *link);
 
+/* What rdmacm knows for the step to `attr->qp_state`. UCS_ERR_CONNECTION_RESET if the peer left. */
+ucs_status_t objrdma_link_qp_attr(const objrdma_link_t *link, struct ibv_qp_attr *attr, int *mask_p,
+                                  objrdma_fault_t *fault);
+
 /* `wire` receives the packed hello, and must live as long as the result. */
 struct rdma_conn_param objrdma_link_params(const objrdma_link_t *link, objrdma_hello_t *wire);
 

@@ -148,20 +148,16 @@ static ucs_status_t accept_link(objrdma_link_t *link, const objrdma_cm_event_t *
         link->reads_in = ucs_min(link->reads_in, request->reads_in);
     }
 
-    ucs_status_t status = link->path->ops->open_link(link->path, link, fault);
+    const ucs_status_t status = link->path->ops->open_link(link->path, link, fault);
     if (status != UCS_OK) {
-        return UCS_ERR_NO_RESOURCE;
+        return status == UCS_ERR_UNSUPPORTED ? UCS_ERR_NO_RESOURCE : status; /* no call for RC */
     }
-
-    status = link->path->ops->connect_link(link->path, link, fault);
-    if (status != UCS_OK) {
-        return status;
-    }
+    OBJRDMA_TRY(link->path->ops->connect_link(link->path, link, fault));
 
     struct rdma_conn_param params = objrdma_link_params(link, &wire);
     if (rdma_accept(link->id, &params) != 0) {
         objrdma_fault_call(fault, "rdma_accept", errno);
-        return UCS_ERR_CANCELED; /* most likely the caller has given up */
+        return UCS_ERR_CONNECTION_RESET; /* most likely the caller has given up */
     }
     link->id->context = link;
     link->state = OBJRDMA_LINK_WAIT_CONFIRM;
@@ -244,7 +240,7 @@ void objrdma_listener_handle_request(objrdma_cm_t *cm, const objrdma_cm_event_t 
     if (status == UCS_ERR_UNSUPPORTED) {
         reject(cm, request, OBJRDMA_HELLO_USE_RC);
     } else if (status != UCS_OK) {
-        ucs_log(status == UCS_ERR_CANCELED ? UCS_LOG_LEVEL_DIAG : UCS_LOG_LEVEL_ERROR,
+        ucs_log(status == UCS_ERR_CONNECTION_RESET ? UCS_LOG_LEVEL_DIAG : UCS_LOG_LEVEL_ERROR,
                 "objrdma: %s: cannot accept %s: %s", port, objrdma_ip_text(&caller).text,
                 fault.text);
         reject(cm, request, OBJRDMA_HELLO_NO_RESOURCES);

@@ -39,10 +39,8 @@ static ucs_status_t connect_link(objrdma_path_t *path, objrdma_link_t *link, obj
     struct ibv_qp_attr route = {.qp_state = IBV_QPS_RTR};
     int mask;
 
-    if (rdma_init_qp_attr(link->id, &init, &mask) != 0 ||
-        rdma_init_qp_attr(link->id, &route, &mask) != 0) {
-        return objrdma_fault_call(fault, "rdma_init_qp_attr", errno);
-    }
+    OBJRDMA_TRY(objrdma_link_qp_attr(link, &init, &mask, fault));
+    OBJRDMA_TRY(objrdma_link_qp_attr(link, &route, &mask, fault));
     if (link->peer_hello.dc_mtu != dc->attr.mtu || !route_fits(dc, &init, &route)) {
         return objrdma_fault(fault, UCS_ERR_UNSUPPORTED,
                              "its MTU, GID or partition is not the DC target's");

@@ -100,15 +100,6 @@ ucs_status_t objrdma_ep_atomic_cswap(uct_ep_h tl_ep, uint64_t compare, uint64_t 
                                      uint64_t address, uct_rkey_t rkey, uint64_t *result,
                                      uct_completion_t *completion);
 
-/* Makes the caller return the status of a step that did not succeed. */
-#define OBJRDMA_TRY(step)                                                                          \
-    do {                                                                                           \
-        const ucs_status_t step_status = (step);                                                   \
-        if (ucs_unlikely(step_status != UCS_OK)) {                                                 \
-            return step_status;                                                                    \
-        }                                                                                          \
-    } while (0)
-
 /* On success, `ep->conn` is set. */
 static UCS_F_ALWAYS_INLINE ucs_status_t objrdma_ep_enter(objrdma_ep_t *ep)
 {

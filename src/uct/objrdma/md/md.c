@@ -1,6 +1,6 @@
 #include "md/md.h"
 
-#include "md/memory.h"
+#include "md/cache.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -85,7 +85,7 @@ static ucs_status_t init(objrdma_md_t *md, const char *name, const objrdma_md_co
         goto err_close_device;
     }
 
-    status = objrdma_memory_cache_open(md, config->cache_mode, fault);
+    status = objrdma_cache_open(md, config->cache_mode, fault);
     if (status != UCS_OK) {
         goto err_dealloc_pd;
     }
@@ -120,7 +120,7 @@ ucs_status_t objrdma_md_open(const char *name, const objrdma_md_config_t *config
 void objrdma_md_close(objrdma_md_t *md)
 {
     if (md->cache != NULL) {
-        ucs_rcache_destroy(md->cache);
+        objrdma_cache_close(md->cache);
     }
     if (ibv_dealloc_pd(md->pd) != 0) {
         ucs_diag("objrdma: %s: closed with memory still registered",

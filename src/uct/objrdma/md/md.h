@@ -10,7 +10,7 @@ typedef struct {
     objrdma_abi_md_t super;
     objrdma_device_t device;
     struct ibv_pd *pd;
-    ucs_rcache_t *cache; /* NULL where UCP caches registrations itself */
+    struct objrdma_cache *cache; /* NULL where UCP caches registrations itself */
 } objrdma_md_t;
 
 ucs_status_t objrdma_md_list(uct_md_resource_desc_t **resources_p, unsigned *count_p);

@@ -8,14 +8,20 @@
 
 /* What a uct_mem_h points at. */
 typedef struct {
-    ucs_rcache_region_t region; /* used only if is_cached */
+    ucs_rcache_region_t region; /* this and `node` are used only if it is cached */
+    ucs_list_link_t node;
     struct ibv_mr *mr;
     uint32_t lkey;
     bool is_cached;
 } objrdma_memory_t;
 
-ucs_status_t objrdma_memory_cache_open(objrdma_md_t *md, ucs_ternary_auto_value_t mode,
-                                       objrdma_fault_t *fault);
+/* The verbs rights for UCT_MD_MEM_ACCESS_* bits. */
+unsigned objrdma_memory_access(const objrdma_device_t *device, uint64_t flags);
+
+/* Returns an errno value. */
+int objrdma_memory_pin(const objrdma_md_t *md, objrdma_memory_t *memory, void *address,
+                       size_t length, unsigned access);
+ucs_status_t objrdma_memory_unpin(const objrdma_md_t *md, const objrdma_memory_t *memory);
 
 /* `flags` are UCT_MD_MEM_* bits. */
 ucs_status_t objrdma_memory_register(objrdma_md_t *md, void *address, size_t length, uint64_t flags,

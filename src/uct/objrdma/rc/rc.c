@@ -31,9 +31,7 @@ static ucs_status_t move_qp(const objrdma_link_t *link, enum ibv_qp_state state,
     struct ibv_qp_attr attr = {.qp_state = state};
     int mask;
 
-    if (rdma_init_qp_attr(link->id, &attr, &mask) != 0) {
-        return objrdma_fault_call(fault, "rdma_init_qp_attr", errno);
-    }
+    OBJRDMA_TRY(objrdma_link_qp_attr(link, &attr, &mask, fault));
 
     attr.qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
                            (link->path->caps.has_atomics ? IBV_ACCESS_REMOTE_ATOMIC : 0);
@@ -85,11 +83,8 @@ static ucs_status_t open_link(objrdma_path_t *path, objrdma_link_t *link, objrdm
     link->qp_num = link->qp->qp_num;
     link->queue_id = objrdma_queues_new_id(path->queues);
 
-    const ucs_status_t status = move_qp(link, IBV_QPS_INIT, fault);
-    if (status != UCS_OK || path->queues->shared != NULL) {
-        return status;
-    }
-    return open_ring(path->queues, link, fault);
+    OBJRDMA_TRY(move_qp(link, IBV_QPS_INIT, fault));
+    return path->queues->shared != NULL ? UCS_OK : open_ring(path->queues, link, fault);
 }
 
 static ucs_status_t connect_link(objrdma_path_t *path, objrdma_link_t *link, objrdma_fault_t *fault)
@@ -98,8 +93,8 @@ static ucs_status_t connect_link(objrdma_path_t *path, objrdma_link_t *link, obj
         return UCS_OK; /* the kernel moves the queue pair as it connects */
     }
 
-    const ucs_status_t status = move_qp(link, IBV_QPS_RTR, fault);
-    return status == UCS_OK ? move_qp(link, IBV_QPS_RTS, fault) : status;
+    OBJRDMA_TRY(move_qp(link, IBV_QPS_RTR, fault));
+    return move_qp(link, IBV_QPS_RTS, fault);
 }
 
 static void destroy_qp(objrdma_link_t *link)
