@@ -3,6 +3,8 @@
 #include "common/wait.h"
 #include "wire.h"
 
+#include <utility>
+
 /* The first half of the slots receives and the second sends. None is used twice. */
 constexpr unsigned SLOTS = 64;
 constexpr size_t SLOT_SIZE = 512;
@@ -50,11 +52,16 @@ bytes fake_peer::hello_for(const iface_address &target)
     return start + zeros(hello::SIZE - start.size());
 }
 
+bool fake_peer::has_event() const
+{
+    return readable(m_channel->fd, 0);
+}
+
 fake_peer::event fake_peer::next_event()
 {
     rdma_cm_event *received;
 
-    WAIT_UNTIL(readable(m_channel->fd, 0));
+    WAIT_UNTIL(has_event());
     require(rdma_get_cm_event(m_channel, &received) == 0, "rdma_get_cm_event");
 
     event copy = {received->event, received->id, ""};
@@ -124,6 +131,7 @@ void fake_peer::reject(const bytes &hello)
 {
     require(rdma_reject(m_id, hello.empty() ? nullptr : hello.data(), hello.size()) == 0,
             "rdma_reject");
+    rdma_destroy_id(std::exchange(m_id, nullptr));
 }
 
 fake_peer::answer fake_peer::dial(const iface_address &target, const bytes &hello)
@@ -143,7 +151,11 @@ fake_peer::answer fake_peer::dial(const iface_address &target, const bytes &hell
     require(rdma_connect(m_id, &param) == 0, "rdma_connect");
 
     event reply = next_event();
-    return {reply.type == RDMA_CM_EVENT_ESTABLISHED, reply.data};
+    bool accepted = reply.type == RDMA_CM_EVENT_ESTABLISHED;
+    if (accepted && (m_id->verbs->device->transport_type == IBV_TRANSPORT_IWARP)) {
+        send(""); /* lets the other side speak */
+    }
+    return {accepted, reply.data};
 }
 
 void fake_peer::send(const bytes &message)
@@ -156,7 +168,7 @@ void fake_peer::send(const bytes &message)
                       static_cast<uint32_t>(message.size()), m_mr->lkey};
     ibv_send_wr request = {}, *refused;
     request.sg_list = &buffer;
-    request.num_sge = 1;
+    request.num_sge = message.empty() ? 0 : 1;
     request.opcode = IBV_WR_SEND;
     require(ibv_post_send(m_id->qp, &request, &refused) == 0, "ibv_post_send");
 }

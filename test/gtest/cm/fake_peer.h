@@ -23,6 +23,8 @@ public:
     /** A valid hello for the RC path, with 16 credits and the connection id 0a 0b 0c 0d. */
     static bytes hello_for(const iface_address &target);
 
+    bool has_event() const;
+
     /** Waits for a request, and returns its private data. */
     bytes take_request();
     void accept(const bytes &hello);

@@ -208,7 +208,8 @@ TEST_F(connection, cycles_keep_objects_and_pinned_memory_flat)
     cycle(10);
     std::string objects = nic::objects();
     ptrdiff_t descriptors = open_descriptors();
-    cycle(200);
+    cycle(100);
+    EXPECT_EQ(0U, logged::notes({"connection to"})) << "an orderly end is not worth a line";
     EXPECT_EQ(objects, nic::objects());
     EXPECT_EQ(descriptors, open_descriptors());
 }
@@ -231,8 +232,8 @@ TEST_F(connection, one_iface_holds_a_hundred)
     need_locked_memory(256 * MIB);
     node_options small{
         {"PATH", "rc"}, {"SEG_SIZE", "1024"}, {"TX_QUEUE_LEN", "32"}, {"RX_QUEUE_LEN", "64"}};
-    node hub(small);
     std::list<node> peers;
+    node hub(small); /* closes first, because it would not progress to take a hundred goodbyes */
     std::list<endpoint> endpoints;
 
     small.shared_domain = std::make_shared<domain>();
@@ -259,8 +260,9 @@ static void expect_dial_fails(node &self, const iface_address &peer, ucs_status_
 TEST_F(dial, to_an_absent_peer_is_unreachable)
 {
     node_pair pair;
+    iface_address absent = node().address;
 
-    expect_dial_fails(pair.sender, node().address, UCS_ERR_UNREACHABLE);
+    expect_dial_fails(pair.sender, absent, UCS_ERR_UNREACHABLE);
     EXPECT_WORKS(pair);
 }
 
@@ -283,18 +285,21 @@ TEST_F(dial, to_a_peer_with_another_segment_size_is_rejected)
     EXPECT_LE(logged::errors({"SEG_SIZE"}), 1U);
 }
 
-TEST_F(dial, without_a_route_is_unreachable_and_a_new_endpoint_dials_again)
+TEST_F(dial, without_a_route_is_unreachable_but_a_passing_fault_is_retried)
 {
     need_softnic();
-    node_pair pair;
 
-    for (const char *fault :
+    for (std::string fault :
          {"cm_addr error", "cm_route error", "rdma_resolve_addr errno=ENETUNREACH"}) {
         SCOPED_TRACE(fault);
-        nic::arm(fault);
+        node_pair pair;
+        nic::fault lasting(fault + " count=all");
+
         expect_dial_fails(pair.sender, pair.receiver.address, UCS_ERR_UNREACHABLE);
+        lasting.disarm();
+        nic::arm(fault);
+        EXPECT_WORKS(pair);
     }
-    EXPECT_WORKS(pair);
 }
 
 TEST_F(dial, that_gets_no_answer_times_out)

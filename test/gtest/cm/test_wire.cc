@@ -33,6 +33,19 @@ struct scene : node_pair {
         return request;
     }
 
+    /** A refusal that is not objrdma's may be a full backlog, so the sender asks again. */
+    void refuse_every_request(const bytes &words)
+    {
+        to_fake.check();
+        while (to_fake.errors.empty()) {
+            WAIT_UNTIL(fake.has_event() || !to_fake.errors.empty());
+            if (fake.has_event()) {
+                fake.take_request();
+                fake.reject(words);
+            }
+        }
+    }
+
     void expect_only_the_fake_fails(ucs_status_t status, const std::string &cause = "")
     {
         expect_failure(to_fake, status, fake.address, cause);
@@ -53,10 +66,10 @@ using bad_frame = checked_test;
 
 TEST_F(wire, request_has_the_documented_bytes)
 {
-    scene test({{"SRQ", "no"}, {"RX_RING_LEN", "48"}});
+    scene test({{"SRQ", "no"}, {"RX_RING_LEN", "20"}});
     bytes request = test.take_request();
 
-    EXPECT_SAME(from_hex("6f 52 01 38 00 00 00 30 f1 f2 f3 f4 f5 f6 f7 f8") +
+    EXPECT_SAME(from_hex("6f 52 01 38 00 00 00 14 f1 f2 f3 f4 f5 f6 f7 f8") +
                     test.sender.address.instance(),
                 request.substr(0, 24));
     EXPECT_SAME(from_hex("00 81"), hello::read(request, hello::SEGMENT_UNITS));
@@ -95,8 +108,7 @@ TEST_F(bad_listener, refusal_without_a_hello_is_an_error)
 {
     scene test;
 
-    test.take_request();
-    test.fake.reject("");
+    test.refuse_every_request("");
 
     /* On iWARP, a bare refusal looks the same as a port on which nobody listens. */
     bool ambiguous =
@@ -109,8 +121,7 @@ TEST_F(bad_listener, refusal_in_other_words_is_rejected)
     for (const bytes &words : {bytes("go away"), from_hex("6f 52 01 38 63") + zeros(51)}) {
         scene test;
 
-        test.take_request();
-        test.fake.reject(words);
+        test.refuse_every_request(words);
         test.expect_only_the_fake_fails(UCS_ERR_REJECTED);
     }
 }

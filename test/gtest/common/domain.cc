@@ -103,16 +103,6 @@ const std::string &test_device()
     return device;
 }
 
-std::string other_device()
-{
-    for (const std::string &device : list_devices()) {
-        if (adapter_of(device) != adapter_of(test_device())) {
-            return device;
-        }
-    }
-    return "";
-}
-
 std::string adapter_of(const std::string &device)
 {
     return device.substr(0, device.find(':'));

@@ -33,9 +33,6 @@ std::vector<std::string> list_devices(const settings &values = {});
 /** OBJRDMA_TEST_DEVICE, or else the first port. */
 const std::string &test_device();
 
-/** A port of another adapter than the one under test. Empty if there is none. */
-std::string other_device();
-
 /** The <ibdev> of <ibdev>:<port>. */
 std::string adapter_of(const std::string &device);
 

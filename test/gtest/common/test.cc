@@ -55,15 +55,26 @@ void need_locked_memory(size_t size)
     need(nic::is_soft() || (limit.rlim_cur >= size), "'ulimit -l' is too low");
 }
 
-std::string need_other_device()
+node_options need_other_device()
 {
-    std::string device = other_device();
-    need(!device.empty(), "needs a second adapter");
+    node_options options;
 
-    /* Two real adapters may have a route to each other and yet no cable. */
-    bool emulated = (device.find("rxe") == 0) || (device.find("siw") == 0);
-    need(nic::is_soft() || emulated, "needs two adapters that are known to be linked");
-    return device;
+    /* Loopback reaches only loopback, so softnic's second device gets such an address too. */
+    if (nic::is_soft()) {
+        need(test_device() == "softnic0:1", "needs softnic0 as the device under test");
+        nic::set("ADDRESSES1", "127.0.0.2");
+        options.values["SOURCE_ADDRESS"] = "127.0.0.2";
+    }
+
+    for (const std::string &device : list_devices(options.values)) {
+        /* Two real adapters may have a route to each other and yet no cable. */
+        bool linked = nic::is_soft() || (device.find("rxe") == 0) || (device.find("siw") == 0);
+        if (linked && (adapter_of(device) != adapter_of(test_device()))) {
+            options.device = device;
+        }
+    }
+    need(options.device != test_device(), "needs two adapters that are known to be linked");
+    return options;
 }
 
 void expect_failure(endpoint &ep, ucs_status_t status, const iface_address &peer,

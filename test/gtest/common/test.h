@@ -34,8 +34,8 @@ void need_dc();
 void need_atomics();
 void need_locked_memory(size_t size);
 
-/** Another adapter's port that the device under test can reach. */
-std::string need_other_device();
+/** Options for a node on another adapter, which the device under test can reach. */
+node_options need_other_device();
 
 /** Checks that the handler runs with this status, and claims the one line that names the peer. */
 void expect_failure(endpoint &ep, ucs_status_t status, const iface_address &peer,

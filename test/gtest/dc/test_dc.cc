@@ -51,8 +51,8 @@ struct star {
         }
     }
 
-    node hub;
     std::deque<node> peers;
+    node hub; /* closes first, because it would not progress to take all the goodbyes */
     std::deque<endpoint> spokes;
 };
 
@@ -102,8 +102,7 @@ TEST_F(dc_choice, follows_the_settings_of_both_sides)
 
 TEST_F(dc_choice, is_rc_where_the_mtus_differ)
 {
-    node_options elsewhere = dc;
-    elsewhere.device = need_other_device();
+    node_options elsewhere = need_other_device().with("PATH", "dc");
 
     EXPECT_EQ("dc", path_between(dc, elsewhere));
     nic::set("MTU1", "1024");
@@ -356,9 +355,10 @@ TEST_F(dc_numbers, come_from_dummy_queue_pairs_if_refused_or_absent)
 TEST_F(dc_numbers, that_are_demanded_but_absent_are_an_error)
 {
     nic::set("RESERVED_QPNS", "n");
+    node_pair pair(dc.with("RESERVED_QPN", "yes"));
 
-    EXPECT_EQ(UCS_ERR_UNSUPPORTED, open_status(dc.with("RESERVED_QPN", "yes")));
-    EXPECT_EQ(1U, logged::errors({"UCX_OBJRDMA_RESERVED_QPN"}));
+    EXPECT_EQ(UCS_ERR_UNSUPPORTED, pair.ep.send("never sent"));
+    expect_failure(pair.ep, UCS_ERR_UNSUPPORTED, pair.receiver.address, "UCX_OBJRDMA_RESERVED_QPN");
 }
 
 TEST_F(dc_numbers, that_run_out_give_way_to_dummy_queue_pairs)
@@ -475,10 +475,10 @@ TEST_F(dc_failure, peer_that_dies_holding_the_initiator_harms_no_other)
     endpoint ep(test.hub, doomed.address);
     region local(test.hub.memory, zeros(remote_node::REGION_SIZE));
     transfer get = {op::get_zcopy, {local.whole()}, doomed.remote()};
-    nic::growth queue_pairs("rc_qps_created");
 
     test.add(dc).connect();
     test.add(dc).connect();
+    nic::growth queue_pairs("rc_qps_created");
     ASSERT_OK(ep.start(get).wait());
     doomed.kill();
     const outcome &lost = ep.start(get);

@@ -33,8 +33,7 @@ static settings ucp_settings(wiring wired)
 {
     settings values = {{"TLS", TRANSPORT},
                        {"NET_DEVICES", test_device()},
-                       {"SOCKADDR_TLS_PRIORITY", "rdmacm"},
-                       {"WARN_UNUSED_ENV_VARS", "n"}};
+                       {"SOCKADDR_TLS_PRIORITY", "rdmacm"}};
 
     if (wired == wiring::tcp) {
         values["TLS"] += ",tcp";

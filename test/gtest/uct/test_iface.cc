@@ -180,6 +180,7 @@ TEST_F(iface_settings, bad_value_is_an_error_that_names_the_setting)
     for (auto [name, value] : bad) {
         EXPECT_EQ(UCS_ERR_INVALID_PARAM, open_status({{name, value}})) << name << "=" << value;
         EXPECT_GE(logged::errors({name}), 1U) << name << "=" << value;
+        logged::errors({"Failed to read iface config"}); /* UCX's own */
     }
 }
 

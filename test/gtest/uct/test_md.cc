@@ -18,10 +18,15 @@ static bool lists(const std::string &device, const settings &values = {})
     return std::count(all.begin(), all.end(), device) == 1;
 }
 
-static void expect_skipped(const std::string &device, const std::string &reason)
+/** Spoils softnic1, which must then be left out with its reason while softnic0 works. */
+static void expect_skipped(const std::function<void()> &spoil, const std::string &reason)
 {
-    EXPECT_FALSE(lists(device));
-    EXPECT_GE(logged::notes({adapter_of(device), reason}), 1U) << reason;
+    need_softnic();
+    node_options other = need_other_device().with("SOURCE_ADDRESS", "127.0.0.1,127.0.0.2");
+
+    spoil();
+    EXPECT_EQ(std::vector<std::string>{test_device()}, list_devices(other.values));
+    EXPECT_GE(logged::notes({"softnic1", reason}), 1U) << reason;
 
     node_pair pair;
     EXPECT_WORKS(pair);
@@ -37,29 +42,18 @@ TEST_F(devices, are_named_by_adapter_and_port)
 
 TEST_F(devices, port_with_no_address_is_skipped)
 {
-    need_softnic();
-    std::string other = need_other_device();
-
-    nic::set(std::string("ADDRESSES") + adapter_of(other).back(), "none");
-    expect_skipped(other, "address");
+    expect_skipped([] { nic::set("ADDRESSES1", "none"); }, "no IP address");
 }
 
 TEST_F(devices, port_that_is_down_is_skipped)
 {
-    need_softnic();
-    std::string other = need_other_device();
-
-    nic::event("port_down device=" + adapter_of(other));
-    expect_skipped(other, "");
+    expect_skipped([] { nic::event("port_down device=softnic1"); }, "down");
 }
 
 TEST_F(devices, device_that_will_not_open_is_skipped)
 {
-    need_softnic();
-    std::string other = need_other_device();
-
-    nic::arm("ibv_open_device errno=EACCES count=all device=" + adapter_of(other));
-    expect_skipped(other, strerror(EACCES));
+    expect_skipped([] { nic::arm("ibv_open_device errno=EACCES count=all device=softnic1"); },
+                   strerror(EACCES));
 }
 
 TEST_F(devices, host_without_rdma_lists_none)
@@ -101,7 +95,8 @@ TEST_F(source_address, leaves_out_ports_with_no_match)
 
     EXPECT_EQ(std::vector<std::string>{test_device()}, list_devices({{"SOURCE_ADDRESS", ip}}));
     EXPECT_TRUE(list_devices({{"SOURCE_ADDRESS", "198.51.100.0/24"}}).empty());
-    EXPECT_GE(logged::notes({adapter_of(test_device()), "SOURCE_ADDRESS"}), 1U);
+    EXPECT_GE(logged::notes({test_device(), "SOURCE_ADDRESS"}), 1U);
+    logged::notes({"skipping", "SOURCE_ADDRESS"}); /* the other ports */
 }
 
 TEST_F(source_address, malformed_entry_is_an_error)

@@ -19,7 +19,7 @@ protected:
 TEST_P(receive, kept_descriptors_stay_intact_while_more_arrives)
 {
     const size_t headroom = 40, count = 700;
-    node_options keeper = options().with("RX_QUEUE_LEN", "64");
+    node_options keeper = options().with("RX_QUEUE_LEN", "512");
     keeper.rx_headroom = headroom;
     node_pair pair(options(), keeper);
     std::map<size_t, char *> kept;

@@ -212,8 +212,7 @@ TEST_F(transfers, reach_the_largest_message_of_soft_roce)
 
 TEST_F(transfers, cross_from_one_adapter_to_another)
 {
-    node_options elsewhere;
-    elsewhere.device = need_other_device();
+    node_options elsewhere = need_other_device();
     node_pair pair({}, elsewhere);
     endpoint back(pair.receiver, pair.sender.address);
 
