@@ -1,4 +1,6 @@
+if HAVE_SOFTNIC
 pkglib_LTLIBRARIES = libsoftnic.la
+endif
 
 libsoftnic_la_SOURCES = \
 	address.c address.h ah.c cm.h cm_address.c cm_chain.c cm_channel.c cm_connect.c cm_id.c \

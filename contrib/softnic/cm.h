@@ -137,6 +137,9 @@ bool sn_cm_deliver(const sn_message_t *message);
 /* Acts on a message that has reached an id. */
 void sn_cm_receive(sn_shared_id_t *id, const sn_message_t *message);
 
+/* Whether the id's destination would say at once that it has no listener. */
+bool sn_cm_nobody_listens(const sn_shared_id_t *sender);
+
 void sn_cm_timed_out(sn_shared_id_t *id);
 
 /* Enters TIMEWAIT or CLOSED, which frees the peer's QP number for another connection. */

@@ -79,6 +79,10 @@ static int claim_iwarp_qp(sn_cm_id_t *id)
     if (qp->iwarp_id || shared->state >= IBV_QPS_RTS) {
         return EINVAL;
     }
+    /* Soft iWARP makes its TCP connection inside rdma_connect. */
+    if (!id->shared->passive && sn_cm_nobody_listens(id->shared)) {
+        return ECONNREFUSED;
+    }
     qp->iwarp_id = id;
     id->iwarp_qp = qp;
     id->shared->qpn = shared->qpn;

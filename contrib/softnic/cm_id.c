@@ -187,7 +187,8 @@ sn_cm_id_t *sn_cm_id_adopt(sn_shared_id_t *shared, const sn_cm_id_t *listener)
     if (!sn_is_infiniband() || shared->remote.mtu < id->offer.mtu) {
         id->offer.mtu = shared->remote.mtu;
     }
-    id->offer.ack_timeout = shared->remote.ack_timeout;
+    /* A request adds the adapter's own delay to the time-out that the passive side gets. */
+    id->offer.ack_timeout = sn_max(shared->remote.ack_timeout, SN_ACK_DELAY);
     id->offer.tos = shared->remote.tos;
     id->offer.retry_count = shared->remote.retry_count;
     id->offer.responder_resources = shared->remote.initiator_depth;

@@ -61,7 +61,7 @@ static void rejected(sn_shared_id_t *id, int status, const sn_cm_offer_t *offer)
     if (is_iwarp(id) && id->state == SN_CM_ESTABLISHED) {
         end_with(id, SN_CM_CLOSED, RDMA_CM_EVENT_DISCONNECTED, 0, NULL);
     } else {
-        end_with(id, SN_CM_CLOSED, RDMA_CM_EVENT_REJECTED, is_iwarp(id) ? -ECONNREFUSED : status,
+        end_with(id, SN_CM_CLOSED, RDMA_CM_EVENT_REJECTED, is_iwarp(id) ? -ECONNRESET : status,
                  offer);
     }
 }
@@ -233,6 +233,11 @@ static sn_shared_id_t *find_living_listener(const sn_shared_id_t *sender)
         listener = sn_cm_listener_find(&sender->destination);
     }
     return listener && listener->link == sender->link ? listener : NULL;
+}
+
+bool sn_cm_nobody_listens(const sn_shared_id_t *sender)
+{
+    return is_heard(sender->device) && !find_living_listener(sender);
 }
 
 static bool queue_request(sn_shared_id_t *listener, int device, sn_shared_id_t *sender,

@@ -374,7 +374,9 @@ int sn_req_notify_cq(struct ibv_cq *cq, int solicited_only)
     sn_arming_t not_armed = SN_ARMED_NOT;
     int error = sn_context_data_call(cq->context, "ibv_req_notify_cq");
 
-    if (!error && solicited_only) {
+    if (!error && solicited_only && sn_is_iwarp()) {
+        sn_cq(cq)->shared->armed = SN_ARMED_NOT; /* Soft iWARP deems no completion solicited */
+    } else if (!error && solicited_only) {
         atomic_compare_exchange_strong(&sn_cq(cq)->shared->armed, &not_armed, SN_ARMED_SOLICITED);
     } else if (!error) {
         sn_cq(cq)->shared->armed = SN_ARMED_ANY;

@@ -155,7 +155,7 @@ typedef struct {
     uint8_t min_rnr_timer;
     _Atomic bool awaits_first_request; /* iWARP's passive side */
     bool reported_established;
-    bool reported_last_wqe;
+    bool flushed;
     bool holds_receive; /* a send has begun to fill "receive" */
     sn_receive_t receive;
 } sn_shared_qp_t;

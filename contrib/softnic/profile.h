@@ -14,6 +14,7 @@ enum {
     SN_MAX_SGE = 30,
     SN_MAX_WR = 32768,
     SN_MAX_READS = 16,
+    SN_ACK_DELAY = 15,
 };
 
 typedef struct {

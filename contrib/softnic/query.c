@@ -64,7 +64,7 @@ int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device
         .max_srq_wr = sn_has_srq() ? SN_MAX_WR - 1 : 0,
         .max_srq_sge = sn_has_srq() ? (int)profile->max_sge : 0,
         .max_pkeys = !profile->iwarp,
-        .local_ca_ack_delay = 16,
+        .local_ca_ack_delay = SN_ACK_DELAY,
         .phys_port_cnt = 1,
     };
     return 0;

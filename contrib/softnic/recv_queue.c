@@ -132,7 +132,8 @@ int sn_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr *
         error = EINVAL;
     }
     int result = post_list(error, ours->receives, wr, bad_wr);
-    if (!error && ours->shared->state == IBV_QPS_ERR) {
+    /* Soft-RoCE and Soft iWARP do not flush a receive that is posted in the error state. */
+    if (!error && sn_is_mlx5() && ours->shared->state == IBV_QPS_ERR) {
         sn_responder_fail(ours->shared);
     }
     return result;

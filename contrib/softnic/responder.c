@@ -31,13 +31,17 @@ sn_wakeup_t sn_responder_complete(sn_shared_qp_t *qp, struct ibv_wc wc, bool sol
 void sn_responder_fail_locked(sn_shared_qp_t *qp)
 {
     qp->state = IBV_QPS_ERR;
+    /* Soft iWARP flushes only once. */
+    if (qp->flushed && sn_fabric->processes[qp->entry.owner].link == SN_LINK_IWARP) {
+        return;
+    }
     while (qp->has_srq ? qp->holds_receive : sn_responder_hold_receive(qp)) {
         sn_wakeup_post(sn_responder_complete(qp, sn_wc_error(0, 0, IBV_WC_WR_FLUSH_ERR), true));
     }
-    if (qp->has_srq && qp->kind != SN_QP_DCI && qp->kind != SN_QP_DCT && !qp->reported_last_wqe) {
-        qp->reported_last_wqe = true;
+    if (qp->has_srq && qp->kind != SN_QP_DCI && qp->kind != SN_QP_DCT && !qp->flushed) {
         sn_responder_raise(qp, IBV_EVENT_QP_LAST_WQE_REACHED);
     }
+    qp->flushed = true;
 }
 
 /* Both set the state before they take the lock, so that a long transfer lets go of it. */
@@ -58,6 +62,6 @@ bool sn_responder_reset(sn_shared_qp_t *qp)
     qp->state = IBV_QPS_RESET; /* that transfer may have failed it */
     qp->holds_receive = false;
     qp->reported_established = false;
-    qp->reported_last_wqe = false;
+    qp->flushed = false;
     return held;
 }

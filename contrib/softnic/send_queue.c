@@ -96,7 +96,13 @@ void sn_send_queue_add(sn_qp_t *qp, sn_request_t *request)
         queue->last_dct = request->target_qpn;
     }
     request->sequence = ++queue->posted;
-    request->fault = sn_fault_match("request", count_request(request), device, request->length);
+    const char *point = count_request(request);
+    /* Soft iWARP takes a request in the error state, and never completes it. */
+    if (sn_is_iwarp() && qp->shared->state == IBV_QPS_ERR) {
+        sn_request_recycle(qp, request);
+        return;
+    }
+    request->fault = sn_fault_match("request", point, device, request->length);
     if (sn_is_late()) {
         request->run_due = sn_now() + sn_late_delay(&queue->random);
     }
@@ -176,8 +182,9 @@ static void handle(sn_qp_t *qp, sn_request_t *request, sn_answer_t answer)
     }
     case SN_ANSWER_REFUSED:
         finish(qp, request, answer.status);
-        if (may_buffer(request)) {
-            request->status = IBV_WC_SUCCESS; /* iWARP has no acknowledgement to carry an error */
+        /* iWARP has no acknowledgement to carry an error: the connection just ends. */
+        if (sn_is_iwarp()) {
+            request->status = may_buffer(request) ? IBV_WC_SUCCESS : IBV_WC_WR_FLUSH_ERR;
         }
         break;
     case SN_ANSWER_FINAL:

@@ -26,7 +26,7 @@ failures=0
 
 # A sanitized softnic needs its runtime loaded first. The programs' own leaks are not ours.
 runtimes=$(ldd "$library" | awk '/lib(asan|ubsan)\.so/ { printf "%s ", $3 }')
-soft=(timeout 60 env "LD_PRELOAD=$runtimes$library" "SOFTNIC_FABRIC=$work/fabric"
+soft=(timeout --foreground 60 env "LD_PRELOAD=$runtimes$library" "SOFTNIC_FABRIC=$work/fabric"
     "SOFTNIC_STATS=$work/stats" "ASAN_OPTIONS=detect_leaks=0:alloc_dealloc_mismatch=0")
 
 is_listening() {
@@ -76,7 +76,7 @@ rdmacm_client() {
         sleep 0.05
         "${soft[@]}" "$@" >"$work/client.log" 2>&1
         status=$?
-        if ! grep -qE 'RDMA_CM_EVENT_REJECTED|CM event bl blka 8' "$work/client.log" ||
+        if ! grep -qE 'RDMA_CM_EVENT_REJECTED|CM event bl blka 8|rdma_connect' "$work/client.log" ||
             ! server_runs; then
             break
         fi
@@ -128,6 +128,20 @@ check() {
     fi
 }
 
+# io_demo connects through UCX's own rdmacm manager. Its server runs until it is interrupted.
+io_demo_pair() {
+    local status
+    choose_port
+    start_server io_demo -p "$port" -q
+    while server_runs && ! grep -qs 'started listener' "$work/server.log"; do
+        sleep 0.02
+    done
+    alone io_demo -p "$port" -q -i 50 -c 1 -o read,write -d 64:65536 127.0.0.1
+    status=$?
+    kill -INT "$server_pid"
+    finish_server "$status"
+}
+
 # perftest spends most of its time measuring the clock, so each case has one message size.
 bulk=(-F -s 65536 -n 200 -d softnic0)
 bytes=$((65536 * 200))
@@ -153,8 +167,10 @@ SOFTNIC_LATE=1 check ib_write_lat-late connectx rdma_writes 200 \
 check ib_write_bw-DC connectx dc_qps_created 2 tcp_pair ib_write_bw -c DC "${bulk[@]}"
 check ib_read_bw-DC connectx dc_qps_created 2 tcp_pair ib_read_bw -c DC "${bulk[@]}"
 
-export UCX_NET_DEVICES=softnic0:1 UCX_TLS=rc_verbs,ud_verbs
-SOFTNIC_STOCK_UCX=y SOFTNIC_MEMLOCK=1G check stock-rc_verbs roce send_bytes 1000000 \
-    tcp_pair ucx_perftest -t tag_bw -s 4096 -n 500 -w 10
+export SOFTNIC_STOCK_UCX=y SOFTNIC_MEMLOCK=1G
+export UCX_NET_DEVICES=softnic0:1 UCX_TLS=rc_verbs,ud_verbs UCX_SOCKADDR_TLS_PRIORITY=rdmacm
+check stock-rc_verbs roce send_bytes 1000000 tcp_pair ucx_perftest -t tag_bw -s 4096 -n 500 -w 10
+check stock-rdmacm roce cm_accepts 1 io_demo_pair
+UCX_IB_MLX5_DV=n check stock-rdmacm connectx cm_accepts 1 io_demo_pair
 
 [ "$failures" -eq 0 ]
