@@ -132,7 +132,7 @@ check() {
 io_demo_pair() {
     local status
     choose_port
-    start_server io_demo -p "$port" -q
+    start_server io_demo -p "$port" -q -d 64:65536
     while server_runs && ! grep -qs 'started listener' "$work/server.log"; do
         sleep 0.02
     done
