@@ -38,12 +38,12 @@ uct_get      zcopy     1048576  read   -D zcopy
 END
 }
 
-# perftest_pair OPTION... The server takes its test from the client.
+# perftest_pair OPTION... Both get them: the server of UCX 1.22 wants its own -d and -x.
 perftest_pair() {
     local port server
     port=$(free_port)
     env ${server_device:+"UCX_NET_DEVICES=$server_device"} \
-        "${launch[@]}" ucx_perftest -p "$port" >server.log 2>&1 &
+        "${launch[@]}" ucx_perftest -p "$port" "$@" >server.log 2>&1 &
     server=$!
     wait_for_listener "$port" "$server" || fail "the server ended before it listened"
     "${launch[@]}" ucx_perftest 127.0.0.1 -p "$port" -f "$@" >client.log 2>&1 ||
