@@ -50,7 +50,7 @@ struct objrdma_conn {
     uint16_t num_granted; /* all credits that the peer has ever given */
 
     bool said_idle, heard_idle, said_retire, heard_retire;
-    bool has_departed; /* the peer closed in good order */
+    bool has_departed; /* one side closed it in good order */
     bool has_lost_data;
     bool is_logged;
     uint8_t silent_ticks;

@@ -126,9 +126,8 @@ static void end_when_goodbye_arrived(objrdma_conn_t *conn)
     const objrdma_txq_t *txq = conn->txq;
     objrdma_fault_t fault;
 
-    if (conn->to_send == 0 && (txq == NULL || txq->proven == txq->posted)) {
-        conn->has_departed = true;
-    } else if (objrdma_now() < conn->deadline) {
+    const bool has_arrived = conn->to_send == 0 && (txq == NULL || txq->proven == txq->posted);
+    if (!has_arrived && objrdma_now() < conn->deadline) {
         objrdma_conn_schedule_at(conn, conn->deadline);
         return;
     }

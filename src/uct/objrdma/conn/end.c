@@ -16,6 +16,7 @@ void objrdma_conn_end(objrdma_conn_t *conn, const objrdma_fault_t *fault)
     }
 
     objrdma_conn_end_burst(conn);
+    conn->has_departed |= conn->state == OBJRDMA_CONN_WAIT_GOODBYE;
     conn->state = OBJRDMA_CONN_WAIT_DRAIN;
     conn->deadline = objrdma_now() + DRAIN_TIME;
     const bool is_flushing = conn->path != NULL && conn->path->ops->halt(conn);
