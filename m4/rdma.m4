@@ -14,6 +14,8 @@ AC_DEFUN([OBJRDMA_RDMA], [
     AC_CHECK_HEADERS([infiniband/verbs.h rdma/rdma_cma.h], [],
         [AC_MSG_ERROR([rdma-core's headers are missing: install libibverbs-dev and librdmacm-dev, or rdma-core-devel])])
 
+    AC_CHECK_DECLS([ibv_reg_dmabuf_mr], [], [], [[#include <infiniband/verbs.h>]])
+
     objrdma_have_dc=no
     AS_IF([test "x$with_mlx5" != xno],
         [AC_CHECK_DECL([ibv_query_gid_ex],

@@ -45,6 +45,7 @@ back_end_la_SOURCES = \
 	cm/link.c \
 	cm/link.h \
 	cm/listener.c \
+	cm/paths.c \
 	cm/peer.c \
 	cm/private.h \
 	cm/qpn.c \
@@ -63,6 +64,12 @@ back_end_la_SOURCES = \
 	ep/iov.h \
 	ep/pending.c \
 	ep/rma.c \
+	ext/choose_port.c \
+	ext/exporter.c \
+	ext/ext.h \
+	ext/import.c \
+	ext/region.c \
+	ext/table.h \
 	frame.h \
 	iface/event.c \
 	iface/iface.c \
@@ -96,7 +103,7 @@ back_end_la_SOURCES = \
 	settings.h
 
 if HAVE_MLX5_DC
-back_end_la_SOURCES += dc/dc.c dc/dc.h dc/initiator.c dc/pool.c dc/target.c
+back_end_la_SOURCES += dc/bare.c dc/dc.c dc/dc.h dc/initiator.c dc/pool.c dc/target.c
 else
 back_end_la_SOURCES += dc/absent.c
 endif

@@ -10,7 +10,8 @@
 typedef enum {
     OBJRDMA_ADDRESS_IFACE = 0,
     OBJRDMA_ADDRESS_EXPORTER = 1,
-    OBJRDMA_ADDRESS_DC_TARGET = 2
+    OBJRDMA_ADDRESS_DC_TARGET = 2,
+    OBJRDMA_ADDRESS_IMPORT = 3 /* stands for one of the two above, within one process */
 } objrdma_address_kind_t;
 
 typedef enum {

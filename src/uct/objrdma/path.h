@@ -2,6 +2,7 @@
 #ifndef OBJRDMA_PATH_H
 #define OBJRDMA_PATH_H
 
+#include "ext/table.h"
 #include "queue/queues.h"
 
 typedef struct objrdma_path objrdma_path_t;
@@ -56,8 +57,14 @@ struct objrdma_path {
 ucs_status_t objrdma_rc_create(objrdma_queues_t *queues, objrdma_path_t **path_p,
                                objrdma_fault_t *fault);
 
-/* UCS_ERR_UNSUPPORTED says that the device or this build has no DC. */
-ucs_status_t objrdma_dc_create(objrdma_iface_t *iface, objrdma_path_t **path_p,
-                               objrdma_fault_t *fault);
+/* UCS_ERR_UNSUPPORTED says that the device or this build has no DC. With no iface, it only listens.
+ */
+ucs_status_t objrdma_dc_create(objrdma_queues_t *queues, objrdma_iface_t *iface,
+                               objrdma_path_t **path_p, objrdma_fault_t *fault);
+
+/* Our DC target as a bare one, and a link to somebody else's. */
+void objrdma_dc_describe_target(objrdma_path_t *path, objrdma_target_t *target);
+ucs_status_t objrdma_dc_reach_target(objrdma_link_t *link, const objrdma_target_t *target,
+                                     objrdma_fault_t *fault);
 
 #endif

@@ -168,3 +168,24 @@ ucs_status_t objrdma_settings_check(const objrdma_settings_t *settings, objrdma_
     }
     return UCS_OK;
 }
+
+ucs_status_t objrdma_settings_read(objrdma_settings_t *settings, objrdma_fault_t *fault)
+{
+    objrdma_iface_config_t config;
+
+    if (objrdma_abi_read_iface_config(&config) != UCS_OK) {
+        return objrdma_fault(
+            fault, UCS_ERR_INVALID_PARAM,
+            "a setting cannot be read; check the UCX_OBJRDMA_* variables against 'ucx_info -f'");
+    }
+    *settings = config.settings;
+    ucs_config_parser_release_opts(&config, objrdma_iface_config_table);
+    return objrdma_settings_check(settings, fault);
+}
+
+void objrdma_settings_shrink(objrdma_settings_t *settings)
+{
+    settings->tx_queue_len = settings->tx_cq_len = settings->rx_ring_len = 2;
+    settings->rx_queue_len = 4;
+    settings->tx_max_bufs = 1;
+}

@@ -49,4 +49,10 @@ extern ucs_config_field_t objrdma_iface_config_table[];
 /* Refuses values that the parser accepts but the transport cannot work with. */
 ucs_status_t objrdma_settings_check(const objrdma_settings_t *settings, objrdma_fault_t *fault);
 
+/* For an exporter, which UCX does not configure. */
+ucs_status_t objrdma_settings_read(objrdma_settings_t *settings, objrdma_fault_t *fault);
+
+/* Makes every queue and pool as small as it can be, for something that carries no traffic. */
+void objrdma_settings_shrink(objrdma_settings_t *settings);
+
 #endif

@@ -5,6 +5,7 @@
 #ifndef OBJRDMA_ABI_H
 #define OBJRDMA_ABI_H
 
+#include <stdbool.h>
 #include <ucs/config/parser.h>
 #include <ucs/memory/rcache.h>
 #include <ucs/sys/stubs.h>
@@ -70,9 +71,14 @@ ucs_status_t objrdma_abi_iface_init(objrdma_abi_iface_t *iface, const uct_iface_
                                     const uct_iface_config_t *config);
 void objrdma_abi_iface_cleanup(objrdma_abi_iface_t *iface);
 
+/* Both fill a structure from the environment. Release it with ucs_config_parser_release_opts. */
+ucs_status_t objrdma_abi_read_md_config(void *config);
+ucs_status_t objrdma_abi_read_iface_config(void *config);
+
 /* Leaves `*cache_p` alone, and succeeds, where UCP has a registration cache of its own. */
 ucs_status_t objrdma_abi_cache_create(const ucs_rcache_ops_t *ops, void *context,
-                                      size_t region_size, ucs_rcache_t **cache_p);
+                                      size_t region_size, bool has_gpu_memory,
+                                      ucs_rcache_t **cache_p);
 ucs_status_t objrdma_abi_cache_get(ucs_rcache_t *cache, void *address, size_t length, void *arg,
                                    ucs_rcache_region_t **region_p);
 

@@ -5,9 +5,10 @@
 #if OBJRDMA_UCX_SINCE(16)
 
 ucs_status_t objrdma_abi_cache_create(const ucs_rcache_ops_t *ops, void *context,
-                                      size_t region_size, ucs_rcache_t **cache_p)
+                                      size_t region_size, bool has_gpu_memory,
+                                      ucs_rcache_t **cache_p)
 {
-    (void)ops, (void)context, (void)region_size, (void)cache_p;
+    (void)ops, (void)context, (void)region_size, (void)has_gpu_memory, (void)cache_p;
     return UCS_OK;
 }
 
@@ -30,13 +31,14 @@ enum {
 };
 
 ucs_status_t objrdma_abi_cache_create(const ucs_rcache_ops_t *ops, void *context,
-                                      size_t region_size, ucs_rcache_t **cache_p)
+                                      size_t region_size, bool has_gpu_memory,
+                                      ucs_rcache_t **cache_p)
 {
     const ucs_rcache_params_t params = {
         .region_struct_size = region_size,
         .alignment = UCS_RCACHE_MIN_ALIGNMENT,
         .max_alignment = getpagesize(),
-        .ucm_events = UCM_EVENT_VM_UNMAPPED,
+        .ucm_events = UCM_EVENT_VM_UNMAPPED | (has_gpu_memory ? UCM_EVENT_MEM_TYPE_FREE : 0),
         .ucm_event_priority = UNMAP_EVENT_PRIORITY,
         .ops = ops,
         .context = context,

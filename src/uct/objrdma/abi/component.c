@@ -1,5 +1,6 @@
 /* Registers the component and its one transport with libuct. */
 #include "abi/private.h"
+#include "ext/ext.h"
 #include "iface/iface.h"
 #include "loader/back_end.h"
 #include "md/memory.h"
@@ -24,7 +25,12 @@ static ucs_status_t list_mds(void *component, uct_md_resource_desc_t **resources
 
 static ucs_status_t list_devices(const objrdma_md_t *md, device_t **devices_p, unsigned *count_p)
 {
-    const unsigned count = md->device.num_ports;
+    unsigned count = md->device.num_ports;
+
+    if (objrdma_intent.makes_template) {
+        count = count > 0 && !objrdma_intent.has_listed_port;
+        objrdma_intent.has_listed_port |= count > 0;
+    }
     device_t *devices = calloc(count + 1, sizeof(*devices));
 
     if (devices == NULL) {
@@ -54,7 +60,8 @@ static ucs_status_t unpack_key(void *component, const void *bytes, uct_rkey_t *r
 {
 #endif
     (void)component;
-    *rkey_p = objrdma_memory_unpack_key(bytes);
+    *rkey_p = objrdma_intent.rkey != NULL ? *objrdma_intent.rkey : objrdma_memory_unpack_key(bytes);
+    objrdma_intent.rkey = NULL;
     *handle_p = NULL;
     return UCS_OK;
 }
@@ -111,10 +118,30 @@ static struct {
                .size = sizeof(objrdma_iface_config_t)},
 };
 
+static ucs_status_t read_config(void *config, ucs_config_global_list_entry_t *entry)
+{
+#if OBJRDMA_UCX_SINCE(15)
+    return ucs_config_parser_fill_opts(config, entry, UCS_DEFAULT_ENV_PREFIX, 0);
+#else
+    return ucs_config_parser_fill_opts(config, entry->table, UCS_DEFAULT_ENV_PREFIX, entry->prefix,
+                                       0);
+#endif
+}
+
+ucs_status_t objrdma_abi_read_md_config(void *config)
+{
+    return read_config(config, &component.md_config);
+}
+
+ucs_status_t objrdma_abi_read_iface_config(void *config)
+{
+    return read_config(config, &transport.config);
+}
+
 void uct_component_register(void *component);
 void uct_tl_register(void *component, void *transport);
 
-__attribute__((visibility("default"))) const char *uct_objrdma_register(void)
+__attribute__((visibility("default"))) const char *uct_objrdma_register(const objrdma_ext_t **ext_p)
 {
     /* A process may hold two copies of the loader, which both find this back end. */
     static atomic_flag is_registered = ATOMIC_FLAG_INIT;
@@ -126,5 +153,6 @@ __attribute__((visibility("default"))) const char *uct_objrdma_register(void)
         uct_component_register(&component);
         uct_tl_register(&component, &transport);
     }
+    *ext_p = &objrdma_ext;
     return NULL;
 }

@@ -46,6 +46,8 @@ enum {
     MD_FLAG_INVALIDATE_RMA = 1 << 11,
     MD_FLAG_INVALIDATE_ATOMICS = 1 << 12,
     HAS_FLAGS = 1 << 0,
+    HAS_DMABUF_FD = 1 << 1,
+    HAS_DMABUF_OFFSET = 1 << 2,
     PACK_FOR_EXPORT = 1 << 2
 };
 
@@ -65,6 +67,8 @@ typedef struct {
 typedef struct {
     uint64_t field_mask;
     uint64_t flags;
+    int dmabuf_fd;
+    size_t dmabuf_offset;
 } reg_params_t;
 
 typedef struct {
@@ -77,10 +81,11 @@ void uct_md_base_md_query(md_attr_t *attr);
 /* UCP replaces the cost with that of its own cache, where it has one. */
 static ucs_status_t query(objrdma_md_t *md, md_attr_t *attr)
 {
-    (void)md;
     uct_md_base_md_query(attr);
-    attr->flags = MD_FLAGS | MD_FLAG_INVALIDATE_RMA | MD_FLAG_INVALIDATE_ATOMICS;
-    attr->reg_types = attr->cache_types = attr->access_types = HOST_MEMORY;
+    attr->flags = MD_FLAGS | MD_FLAG_INVALIDATE_RMA | MD_FLAG_INVALIDATE_ATOMICS |
+                  (md->has_dmabuf ? UCT_MD_FLAG_REG_DMABUF : 0);
+    attr->reg_types = attr->cache_types = md->memory_types;
+    attr->access_types = HOST_MEMORY;
     attr->reg_cost = UNCACHED_REG_COST;
     attr->rkey_packed_size = OBJRDMA_PACKED_KEY_SIZE;
     return UCS_OK;
@@ -89,8 +94,14 @@ static ucs_status_t query(objrdma_md_t *md, md_attr_t *attr)
 static ucs_status_t register_memory(objrdma_md_t *md, void *address, size_t length,
                                     const reg_params_t *params, uct_mem_h *memh_p)
 {
-    return objrdma_memory_register(md, address, length,
-                                   (params->field_mask & HAS_FLAGS) ? params->flags : 0, memh_p);
+    const uint64_t flags = (params->field_mask & HAS_FLAGS) ? params->flags : 0;
+
+    if ((params->field_mask & HAS_DMABUF_FD) && params->dmabuf_fd >= 0) {
+        return objrdma_memory_register_dmabuf(
+            md, address, length, flags, params->dmabuf_fd,
+            (params->field_mask & HAS_DMABUF_OFFSET) ? params->dmabuf_offset : 0, memh_p);
+    }
+    return objrdma_memory_register(md, address, length, flags, memh_p);
 }
 
 static ucs_status_t pack_key(objrdma_md_t *md, uct_mem_h memh, void *address, size_t length,
@@ -112,7 +123,8 @@ static ucs_status_t query(objrdma_md_t *md, uct_md_attr_t *attr)
     memset(&attr->local_cpus, 0xff, sizeof(attr->local_cpus));
     attr->cap.flags = MD_FLAGS;
     attr->cap.max_reg = ULONG_MAX;
-    attr->cap.reg_mem_types = attr->cap.access_mem_types = HOST_MEMORY;
+    attr->cap.reg_mem_types = md->memory_types;
+    attr->cap.access_mem_types = HOST_MEMORY;
     attr->reg_cost = md->cache != NULL ? CACHED_REG_COST : UNCACHED_REG_COST;
     attr->rkey_packed_size = OBJRDMA_PACKED_KEY_SIZE;
     return UCS_OK;

@@ -34,6 +34,23 @@ objrdma_ip_t objrdma_ip_from_bytes(bool is_v6, const void *bytes)
     return ip;
 }
 
+static const uint8_t mapped_prefix[12] = {[10] = 0xff, [11] = 0xff};
+
+objrdma_ip_t objrdma_ip_from_gid(const uint8_t gid[16])
+{
+    const bool is_mapped = memcmp(gid, mapped_prefix, sizeof(mapped_prefix)) == 0;
+
+    return objrdma_ip_from_bytes(!is_mapped, is_mapped ? gid + sizeof(mapped_prefix) : gid);
+}
+
+void objrdma_ip_to_gid(const objrdma_ip_t *ip, uint8_t gid[16])
+{
+    const size_t size = objrdma_ip_size(ip);
+
+    memcpy(gid, mapped_prefix, sizeof(mapped_prefix));
+    memcpy(gid + sizeof(struct in6_addr) - size, objrdma_ip_bytes(ip), size);
+}
+
 bool objrdma_ip_parse(const char *text, objrdma_ip_t *ip)
 {
     const bool is_v6 = strchr(text, ':') != NULL;

@@ -22,6 +22,10 @@ bool objrdma_ip_from_sockaddr(const struct sockaddr *address, objrdma_ip_t *ip);
 bool objrdma_ip_parse(const char *text, objrdma_ip_t *ip);
 objrdma_ip_t objrdma_ip_from_bytes(bool is_v6, const void *bytes);
 
+/* In a GID, as in a token, IPv4 is mapped into IPv6. */
+objrdma_ip_t objrdma_ip_from_gid(const uint8_t gid[16]);
+void objrdma_ip_to_gid(const objrdma_ip_t *ip, uint8_t gid[16]);
+
 /* The address alone, in network order. */
 const uint8_t *objrdma_ip_bytes(const objrdma_ip_t *ip);
 size_t objrdma_ip_size(const objrdma_ip_t *ip);

@@ -7,13 +7,13 @@
 #include <ucs/sys/uid.h>
 #include <unistd.h>
 
-/* For telling instances apart. Where the kernel has no random bytes yet, it is merely unique. */
+/* On a kernel too old for getrandom, it is merely unique. */
 static inline uint64_t objrdma_random(void)
 {
     struct timespec now;
     uint64_t value;
 
-    if (getrandom(&value, sizeof(value), GRND_NONBLOCK) == sizeof(value)) {
+    if (getrandom(&value, sizeof(value), 0) == sizeof(value)) {
         return value;
     }
     clock_gettime(CLOCK_REALTIME, &now);

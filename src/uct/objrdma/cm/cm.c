@@ -51,7 +51,7 @@ ucs_status_t objrdma_cm_open(objrdma_cm_t *cm, objrdma_fault_t *fault)
     ucs_list_head_init(&cm->discarded);
     cm->timer_at = cm->alarm_at = OBJRDMA_NEVER;
     cm->address = (objrdma_address_t){
-        .kind = OBJRDMA_ADDRESS_IFACE,
+        .kind = cm->queues->is_passive ? OBJRDMA_ADDRESS_EXPORTER : OBJRDMA_ADDRESS_IFACE,
         .fabric = cm->queues->port->fabric,
         .instance = objrdma_random(),
     };
@@ -134,9 +134,26 @@ void objrdma_cm_close(objrdma_cm_t *cm)
     pthread_mutex_destroy(&cm->lock);
 }
 
-static objrdma_peer_t *find_or_dial(objrdma_cm_t *cm, const objrdma_address_t *address)
+static void reach_bare_target(objrdma_cm_t *cm, objrdma_peer_t *peer,
+                              const objrdma_target_t *target)
 {
-    objrdma_peer_t *peer = objrdma_map_get(&cm->by_instance, address->instance);
+    objrdma_link_t *link = objrdma_link_create(cm, cm->dc, peer);
+    objrdma_fault_t fault;
+
+    objrdma_peer_set_link(cm, peer, link);
+    if ((link == NULL ? objrdma_fault_no_memory(&fault)
+                      : objrdma_dc_reach_target(link, target, &fault)) == UCS_OK) {
+        objrdma_peer_up(cm, peer);
+    } else {
+        objrdma_peer_down(cm, peer, &fault);
+    }
+}
+
+static objrdma_peer_t *find_or_dial(objrdma_cm_t *cm, const objrdma_address_t *address,
+                                    const objrdma_target_t *target)
+{
+    objrdma_peer_t *peer =
+        target != NULL ? NULL : objrdma_map_get(&cm->by_instance, address->instance);
 
     if (peer != NULL) {
         peer->ip = address->listener;
@@ -148,24 +165,28 @@ static objrdma_peer_t *find_or_dial(objrdma_cm_t *cm, const objrdma_address_t *a
     if (peer == NULL) {
         return NULL;
     }
-    if (!objrdma_map_put(&cm->by_instance, peer->instance, peer)) {
+    if (target == NULL && !objrdma_map_put(&cm->by_instance, peer->instance, peer)) {
         objrdma_peer_destroy(cm, peer);
         return NULL;
     }
 
     peer->is_wanted = true;
+    peer->is_import = target != NULL;
     if (cm->fatal.status != UCS_OK) {
         objrdma_peer_down(cm, peer, &cm->fatal);
+    } else if (target != NULL && target->is_bare) {
+        reach_bare_target(cm, peer, target);
     } else {
         objrdma_dial(cm, peer);
     }
     return peer;
 }
 
-objrdma_peer_t *objrdma_cm_connect(objrdma_cm_t *cm, const objrdma_address_t *address)
+objrdma_peer_t *objrdma_cm_connect(objrdma_cm_t *cm, const objrdma_address_t *address,
+                                   const objrdma_target_t *target)
 {
     pthread_mutex_lock(&cm->lock);
-    objrdma_peer_t *peer = find_or_dial(cm, address);
+    objrdma_peer_t *peer = find_or_dial(cm, address, target);
     pthread_mutex_unlock(&cm->lock);
     return peer;
 }

@@ -26,6 +26,7 @@ struct objrdma_peer {
     uint64_t instance;
     objrdma_ip_t ip; /* its listener if `is_wanted`, else where it dialled from */
     bool is_wanted;  /* an endpoint here uses it */
+    bool is_import;  /* it is an exporter or a bare DC target, and serves one endpoint */
     bool came_up;
     bool refuses_dc;
     bool asks_for_dc;
@@ -35,7 +36,8 @@ struct objrdma_peer {
     objrdma_fault_t fault;
     ucs_list_link_t connecting_node;
     ucs_list_link_t notice_node;
-    objrdma_conn_t *conn; /* the worker's own; the manager never looks */
+    objrdma_conn_t *conn; /* these two are the owner's; the manager never looks */
+    ucs_list_link_t owner_node;
 };
 
 typedef struct {
@@ -65,7 +67,12 @@ struct objrdma_cm {
     double alarm_at;
 };
 
-/* Call with the members from `queues` to `bell` set. */
+/* `iface` is NULL for an exporter. Close the paths even if this fails. */
+ucs_status_t objrdma_cm_open_paths(objrdma_cm_t *cm, objrdma_queues_t *queues,
+                                   objrdma_iface_t *iface, objrdma_fault_t *fault);
+void objrdma_cm_close_paths(objrdma_cm_t *cm);
+
+/* Call with the paths open and `bell` set. */
 ucs_status_t objrdma_cm_open(objrdma_cm_t *cm, objrdma_fault_t *fault);
 
 /* Refuses new peers and gives up all handshakes. */
@@ -77,8 +84,10 @@ bool objrdma_cm_is_quiet(objrdma_cm_t *cm);
 /* After objrdma_cm_stop, and once the worker has released every peer that it was told of. */
 void objrdma_cm_close(objrdma_cm_t *cm);
 
-/* Returns the connection to share, or dials a new one. NULL if memory is short. */
-objrdma_peer_t *objrdma_cm_connect(objrdma_cm_t *cm, const objrdma_address_t *address);
+/* Returns the connection to share, or makes a new one, as always for a token's `target`. NULL if
+ * memory is short. */
+objrdma_peer_t *objrdma_cm_connect(objrdma_cm_t *cm, const objrdma_address_t *address,
+                                   const objrdma_target_t *target);
 
 bool objrdma_cm_next_notice(objrdma_cm_t *cm, objrdma_notice_t *notice);
 

@@ -67,8 +67,7 @@ void objrdma_dial(objrdma_cm_t *cm, objrdma_peer_t *peer)
 
     objrdma_peer_set_link(cm, peer, NULL);
     const bool takes_dc = can_dc && (peer->asks_for_dc || objrdma_cm_prefers_dc(cm));
-    objrdma_link_t *link =
-        objrdma_link_create(cm, takes_dc ? cm->dc : cm->rc, peer->id, peer->instance);
+    objrdma_link_t *link = objrdma_link_create(cm, takes_dc ? cm->dc : cm->rc, peer);
     if (link == NULL) {
         objrdma_fault_no_memory(&fault);
         objrdma_peer_down(cm, peer, &fault);
@@ -76,7 +75,7 @@ void objrdma_dial(objrdma_cm_t *cm, objrdma_peer_t *peer)
     }
 
     link->is_dialler = true;
-    link->hello.flags = can_dc ? OBJRDMA_HELLO_FLAG_CAN_DC : 0;
+    link->hello.flags |= can_dc ? OBJRDMA_HELLO_FLAG_CAN_DC : 0;
     objrdma_peer_set_link(cm, peer, link);
     if (objrdma_cm_create_id(cm, link, &link->id, &fault) != UCS_OK) {
         objrdma_peer_down(cm, peer, &fault);
@@ -140,6 +139,11 @@ static void describe_refusal(const objrdma_cm_t *cm, const objrdma_cm_event_t *e
                                "it speaks protocol version %u and we speak version %u; check that "
                                "both hosts run the same objrdma",
                                hello->version, OBJRDMA_HELLO_VERSION);
+        break;
+    case OBJRDMA_HELLO_OTHER_SECRET:
+        objrdma_fault_describe(fault, UCS_ERR_REJECTED,
+                               "the exporter there refused the token's secret; check that the "
+                               "token is whole and that its exporter is still open");
         break;
     case OBJRDMA_HELLO_OTHER_INSTANCE:
         objrdma_fault_describe(fault, UCS_ERR_REJECTED,
@@ -234,8 +238,9 @@ static ucs_status_t finish(objrdma_cm_t *cm, objrdma_link_t *link, const objrdma
     const objrdma_hello_t *hello = &event->hello;
 
     if (event->parsed != OBJRDMA_HELLO_OK || hello->status != OBJRDMA_HELLO_OK ||
-        hello->source_instance != link->peer->instance || hello->credits == 0 ||
-        hello->segment_units != link->hello.segment_units ||
+        hello->source_instance != link->peer->instance ||
+        (objrdma_link_has_frames(link) &&
+         (hello->credits == 0 || hello->segment_units != link->hello.segment_units)) ||
         ((hello->flags ^ link->hello.flags) & OBJRDMA_HELLO_FLAG_DC)) {
         describe_refusal(cm, event, fault);
         return UCS_ERR_REJECTED;
@@ -247,7 +252,7 @@ static ucs_status_t finish(objrdma_cm_t *cm, objrdma_link_t *link, const objrdma
         return status;
     }
     if (objrdma_queues_on_iwarp(cm->queues)) {
-        return send_first_message(link, fault);
+        return objrdma_link_has_frames(link) ? send_first_message(link, fault) : UCS_OK;
     }
     return rdma_establish(link->id) == 0 ? UCS_OK
                                          : objrdma_fault_call(fault, "rdma_establish", errno);

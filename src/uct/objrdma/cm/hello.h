@@ -19,12 +19,14 @@ typedef enum {
     OBJRDMA_HELLO_NO_RESOURCES = 5,
     OBJRDMA_HELLO_CROSSED = 6, /* both sides dialled, and the other request stands */
     OBJRDMA_HELLO_USE_RC = 7,
-    OBJRDMA_HELLO_USE_DC = 8
+    OBJRDMA_HELLO_USE_DC = 8,
+    OBJRDMA_HELLO_OTHER_SECRET = 9 /* the answer to an import, in place of OTHER_INSTANCE */
 } objrdma_hello_status_t;
 
 enum {
-    OBJRDMA_HELLO_FLAG_DC = 1 << 0,    /* this connection takes the DC path */
-    OBJRDMA_HELLO_FLAG_CAN_DC = 1 << 1 /* the dialler would redial with DC if asked */
+    OBJRDMA_HELLO_FLAG_DC = 1 << 0,     /* this connection takes the DC path */
+    OBJRDMA_HELLO_FLAG_CAN_DC = 1 << 1, /* the dialler would redial with DC if asked */
+    OBJRDMA_HELLO_FLAG_IMPORT = 1 << 2 /* to an exporter: no frames, and no access to the dialler */
 };
 
 /* Big-endian on the wire. The first four members keep their meaning in every version. */

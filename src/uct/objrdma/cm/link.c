@@ -1,6 +1,7 @@
 #include "cm/link.h"
 
 #include "base/clock.h"
+#include "base/random.h"
 #include "cm/private.h"
 
 #include <errno.h>
@@ -24,8 +25,8 @@ typedef struct objrdma_dialler {
     int error;
 } dialler_t;
 
-objrdma_link_t *objrdma_link_create(objrdma_cm_t *cm, objrdma_path_t *path, uint32_t conn_id,
-                                    uint64_t peer_instance)
+objrdma_link_t *objrdma_link_create(objrdma_cm_t *cm, objrdma_path_t *path,
+                                    const objrdma_peer_t *peer)
 {
     const struct ibv_device_attr *device = &cm->queues->device->attr;
     objrdma_link_t *link = calloc(1, sizeof(*link));
@@ -38,11 +39,17 @@ objrdma_link_t *objrdma_link_create(objrdma_cm_t *cm, objrdma_path_t *path, uint
     link->state = OBJRDMA_LINK_ENDED;
     link->reads_out = ucs_min(device->max_qp_init_rd_atom, (int)MAX_READS_IN_FLIGHT);
     link->reads_in = ucs_min(device->max_qp_rd_atom, (int)MAX_READS_IN_FLIGHT);
-    link->hello = objrdma_cm_hello(cm, peer_instance);
-    link->hello.conn_id = conn_id;
-    link->hello.credits = cm->queues->first_window;
-    link->hello.landing_key = cm->queues->landing->rkey;
-    link->hello.landing_address = (uintptr_t)cm->queues->landing->addr;
+    link->hello = objrdma_cm_hello(cm, peer->instance);
+    if (peer->is_import) {
+        /* An exporter learns nothing that would let it reach this iface. */
+        link->hello.flags = OBJRDMA_HELLO_FLAG_IMPORT;
+        link->hello.source_instance = objrdma_random();
+    } else {
+        link->hello.conn_id = peer->id;
+        link->hello.credits = cm->queues->is_passive ? 0 : cm->queues->first_window;
+        link->hello.landing_key = cm->queues->landing->rkey;
+        link->hello.landing_address = (uintptr_t)cm->queues->landing->addr;
+    }
     ucs_list_head_init(&link->discarded_node);
     ++path->num_links;
     return link;
@@ -58,7 +65,7 @@ struct rdma_conn_param objrdma_link_params(const objrdma_link_t *link, objrdma_h
         .initiator_depth = link->reads_out,
         .retry_count = OBJRDMA_RETRY_COUNT,
         .rnr_retry_count = OBJRDMA_RNR_RETRY_COUNT,
-        .srq = link->path->queues->shared != NULL,
+        .srq = link->path->queues->shared != NULL && objrdma_link_has_frames(link),
         .qp_num = link->qp_num,
     };
 }
@@ -158,8 +165,9 @@ int objrdma_link_connect_error(objrdma_link_t *link)
 void objrdma_link_disconnect(objrdma_link_t *link)
 {
     if (link->state == OBJRDMA_LINK_UP) {
-        link->state =
-            rdma_disconnect(link->id) == 0 ? OBJRDMA_LINK_WAIT_DISCONNECT : OBJRDMA_LINK_ENDED;
+        link->state = link->id != NULL && rdma_disconnect(link->id) == 0
+                          ? OBJRDMA_LINK_WAIT_DISCONNECT
+                          : OBJRDMA_LINK_ENDED;
     }
 }
 

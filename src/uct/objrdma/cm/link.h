@@ -45,10 +45,20 @@ struct objrdma_link {
     double discard_deadline;
 };
 
+static inline bool objrdma_link_is_import(const objrdma_link_t *link)
+{
+    return link->hello.flags & OBJRDMA_HELLO_FLAG_IMPORT;
+}
+
+static inline bool objrdma_link_has_frames(const objrdma_link_t *link)
+{
+    return !objrdma_link_is_import(link) && !link->path->queues->is_passive;
+}
+
 /* Everything here runs under the connection manager's lock. */
 
-objrdma_link_t *objrdma_link_create(objrdma_cm_t *cm, objrdma_path_t *path, uint32_t conn_id,
-                                    uint64_t peer_instance);
+objrdma_link_t *objrdma_link_create(objrdma_cm_t *cm, objrdma_path_t *path,
+                                    const objrdma_peer_t *peer);
 
 /* Closes the link now, or as soon as the other CM has answered. */
 void objrdma_link_discard(objrdma_cm_t *cm, objrdma_link_t *link);

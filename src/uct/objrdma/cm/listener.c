@@ -86,8 +86,12 @@ static objrdma_hello_status_t check_hello(const objrdma_cm_t *cm, const objrdma_
     if (request->parsed != OBJRDMA_HELLO_OK) {
         return request->parsed;
     }
-    if (hello->target_instance != cm->address.instance) {
-        return OBJRDMA_HELLO_OTHER_INSTANCE;
+    const bool is_import = hello->flags & OBJRDMA_HELLO_FLAG_IMPORT;
+    if (hello->target_instance != cm->address.instance || is_import != cm->queues->is_passive) {
+        return is_import ? OBJRDMA_HELLO_OTHER_SECRET : OBJRDMA_HELLO_OTHER_INSTANCE;
+    }
+    if (is_import) {
+        return OBJRDMA_HELLO_OK;
     }
     if (hello->segment_units != objrdma_cm_hello(cm, 0).segment_units) {
         return OBJRDMA_HELLO_OTHER_SEGMENT;
@@ -102,6 +106,8 @@ static const char *refusal_text(objrdma_hello_status_t status)
         return "it speaks another protocol version";
     case OBJRDMA_HELLO_OTHER_INSTANCE:
         return "it wants an earlier instance on this port";
+    case OBJRDMA_HELLO_OTHER_SECRET:
+        return "its token's secret is wrong";
     case OBJRDMA_HELLO_OTHER_SEGMENT:
         return "its UCX_OBJRDMA_SEG_SIZE differs";
     default:
@@ -167,7 +173,7 @@ static ucs_status_t accept_link(objrdma_link_t *link, const objrdma_cm_event_t *
 static ucs_status_t accept_peer(objrdma_cm_t *cm, objrdma_peer_t *peer, objrdma_path_t *path,
                                 const objrdma_cm_event_t *request, objrdma_fault_t *fault)
 {
-    objrdma_link_t *link = objrdma_link_create(cm, path, peer->id, peer->instance);
+    objrdma_link_t *link = objrdma_link_create(cm, path, peer);
     if (link == NULL) {
         return objrdma_fault_no_memory(fault);
     }
@@ -201,7 +207,7 @@ static ucs_status_t admit(objrdma_cm_t *cm, objrdma_peer_t *known, objrdma_path_
     const ucs_status_t status = accept_peer(cm, peer, path, request, fault);
     if (status != UCS_OK) {
         objrdma_peer_destroy(cm, peer);
-    } else if (instance != cm->address.instance) {
+    } else if (instance != cm->address.instance && !cm->queues->is_passive) {
         /* Without memory for this, our own endpoints to the caller dial it separately. */
         objrdma_map_put(&cm->by_instance, instance, peer);
     }

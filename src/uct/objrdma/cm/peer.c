@@ -18,6 +18,7 @@ objrdma_peer_t *objrdma_peer_create(objrdma_cm_t *cm, uint64_t instance, const o
     peer->deadline = objrdma_now() + cm->queues->settings.timeout;
     peer->redial_at = OBJRDMA_NEVER;
     ucs_list_head_init(&peer->notice_node);
+    ucs_list_head_init(&peer->owner_node);
     ucs_list_add_tail(&cm->connecting, &peer->connecting_node);
     objrdma_cm_wake_at(cm, peer->deadline);
     return peer;

@@ -39,11 +39,18 @@ static objrdma_conn_t *conn_of(objrdma_iface_t *iface, objrdma_peer_t *peer)
     return conn;
 }
 
-objrdma_conn_t *objrdma_conn_to(objrdma_iface_t *iface, const objrdma_address_t *address)
+objrdma_conn_t *objrdma_conn_to(objrdma_iface_t *iface, const objrdma_address_t *address,
+                                objrdma_import_t *import)
 {
-    objrdma_peer_t *peer = objrdma_cm_connect(&iface->cm, address);
+    objrdma_peer_t *peer =
+        objrdma_cm_connect(&iface->cm, address, import != NULL ? &import->target : NULL);
+    objrdma_conn_t *conn = peer != NULL ? conn_of(iface, peer) : NULL;
 
-    return peer != NULL ? conn_of(iface, peer) : NULL;
+    if (conn != NULL && import != NULL) {
+        conn->import = import;
+        ++import->num_owners;
+    }
+    return conn;
 }
 
 static void start(objrdma_conn_t *conn)
@@ -54,14 +61,18 @@ static void start(objrdma_conn_t *conn)
 
     conn->path = link->path;
     conn->remote_id = link->peer_hello.conn_id;
-    conn->credits = conn->num_granted = link->peer_hello.credits;
+    conn->credits = conn->num_granted = conn->import == NULL ? link->peer_hello.credits : 0;
     conn->window = link->hello.credits;
     conn->state = objrdma_queues_on_iwarp(&iface->queues) && !link->is_dialler
                       ? OBJRDMA_CONN_WAIT_FIRST
                       : OBJRDMA_CONN_READY;
 
+    if (conn->import != NULL) {
+        conn->import->is_connected = true;
+        conn->import->is_dc = conn->path == iface->cm.dc;
+    }
     if (!conn->path->ops->attach(conn) ||
-        !objrdma_map_put(&iface->conns_by_id, conn->peer->id, conn)) {
+        (conn->import == NULL && !objrdma_map_put(&iface->conns_by_id, conn->peer->id, conn))) {
         objrdma_fault_no_memory(&fault);
         objrdma_conn_end(conn, &fault);
     }
@@ -151,6 +162,9 @@ void objrdma_conn_serve(objrdma_conn_t *conn)
 
 void objrdma_conn_destroy(objrdma_conn_t *conn)
 {
+    if (conn->import != NULL) {
+        objrdma_import_release(conn->import);
+    }
     objrdma_cm_release(&conn->iface->cm, conn->peer);
     objrdma_delist(&conn->node);
     objrdma_delist(&conn->scheduled_node);

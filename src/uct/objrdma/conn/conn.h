@@ -58,7 +58,8 @@ struct objrdma_conn {
 
     objrdma_iface_t *iface;
     objrdma_peer_t *peer;
-    objrdma_path_t *path; /* NULL unless it has a link */
+    objrdma_import_t *import; /* NULL unless it leads to a token's target */
+    objrdma_path_t *path;     /* NULL unless it has a link */
 
     ucs_list_link_t eps;
     ucs_list_link_t waiting_eps;   /* with pending requests */
@@ -69,7 +70,8 @@ struct objrdma_conn {
 /* conn.c */
 
 /* Returns the connection to share with other endpoints, or NULL if memory is short. */
-objrdma_conn_t *objrdma_conn_to(objrdma_iface_t *iface, const objrdma_address_t *address);
+objrdma_conn_t *objrdma_conn_to(objrdma_iface_t *iface, const objrdma_address_t *address,
+                                objrdma_import_t *import);
 void objrdma_conn_take_notices(objrdma_iface_t *iface);
 
 /* Has the next progress call serve the connection. */

@@ -159,6 +159,21 @@ void objrdma_conn_say_goodbye(objrdma_conn_t *conn)
     objrdma_conn_request(conn, OBJRDMA_SEND_FINAL | OBJRDMA_SEND_PROOF);
 }
 
+/* An exporter takes no frames. Sends that nobody flushed still get their time to arrive. */
+static void end_import(objrdma_conn_t *conn)
+{
+    objrdma_fault_t fault;
+
+    if (conn->txq != NULL && conn->txq->last_write > conn->txq->proven) {
+        objrdma_conn_say_goodbye(conn);
+        conn->to_send = OBJRDMA_SEND_PROOF;
+    } else {
+        conn->has_departed = true;
+        objrdma_fault_describe(&fault, UCS_ERR_CANCELED, "closed by this side");
+        objrdma_conn_end(conn, &fault);
+    }
+}
+
 /*
  * IDLE binds its sender to nothing, so a new endpoint never waits for a peer that makes no
  * progress. RETIRE does bind, and so whoever has heard it may close as soon as it is idle itself.
@@ -169,7 +184,9 @@ void objrdma_conn_check_idle(objrdma_conn_t *conn)
         return;
     }
 
-    if (conn->heard_retire) {
+    if (conn->import != NULL) {
+        end_import(conn);
+    } else if (conn->heard_retire) {
         objrdma_conn_say_goodbye(conn);
     } else if (conn->heard_idle && !conn->said_retire) {
         conn->said_retire = true;
@@ -235,7 +252,8 @@ void objrdma_conn_tick(objrdma_conn_t *conn)
 
     const bool is_waiting = conn->state == OBJRDMA_CONN_WAIT_FIRST ||
                             (txq != NULL && txq->last_signalled > txq->completed);
-    if (conn->silent_ticks < TICKS_BEFORE_KEEPALIVE || (is_waiting && conn->ring != NULL)) {
+    if (conn->silent_ticks < TICKS_BEFORE_KEEPALIVE ||
+        (is_waiting && (conn->ring != NULL || objrdma_queues_on_iwarp(&conn->iface->queues)))) {
         ++conn->silent_ticks;
     }
 

@@ -9,6 +9,16 @@
 /* Not every device says when a failed queue pair has given back its shared receive buffers. */
 #define LINGER_TIME 0.1
 
+/* The library puts the cause into its tasks' outcomes, so an import's failure is not logged. */
+static void tell_importer(const objrdma_conn_t *conn)
+{
+    if (conn->import != NULL) {
+        objrdma_fault_describe(&conn->import->fault, conn->peer->fault.status,
+                               "connection to %s: %s", objrdma_ip_text(&conn->peer->ip).text,
+                               conn->peer->fault.text);
+    }
+}
+
 void objrdma_conn_end(objrdma_conn_t *conn, const objrdma_fault_t *fault)
 {
     if (objrdma_conn_has_ended(conn)) {
@@ -22,6 +32,7 @@ void objrdma_conn_end(objrdma_conn_t *conn, const objrdma_fault_t *fault)
     const bool is_flushing = conn->path != NULL && conn->path->ops->halt(conn);
 
     objrdma_cm_disconnect(&conn->iface->cm, conn->peer, fault);
+    tell_importer(conn);
     if (is_flushing && !objrdma_queues_on_iwarp(&conn->iface->queues)) {
         objrdma_conn_post_last_marker(conn);
     }
@@ -78,6 +89,7 @@ void objrdma_conn_end_by_completion(objrdma_conn_t *conn, enum ibv_wc_status sta
     if (fault.status == UCS_ERR_IO_ERROR && conn->state == OBJRDMA_CONN_WAIT_DRAIN &&
         conn->peer->fault.status == UCS_ERR_CONNECTION_RESET && !conn->has_departed) {
         conn->peer->fault = fault;
+        tell_importer(conn);
     }
 }
 
@@ -130,7 +142,8 @@ static void finish_draining(objrdma_conn_t *conn)
         conn->path->ops->detach(conn);
     }
 
-    const bool may_hold_buffers = conn->qp_num != 0 && conn->ring == NULL && !conn->has_departed;
+    const bool may_hold_buffers =
+        conn->qp_num != 0 && conn->ring == NULL && conn->import == NULL && !conn->has_departed;
     conn->state = OBJRDMA_CONN_WAIT_LINGER;
     conn->deadline = objrdma_now() + (may_hold_buffers ? LINGER_TIME : 0);
 }
@@ -147,7 +160,7 @@ static void finish_lingering(objrdma_conn_t *conn)
 
         objrdma_map_remove(&iface->conns_by_id, conn->peer->id, conn);
         objrdma_map_remove(&iface->conns_by_ring, objrdma_conn_link(conn)->queue_id, conn);
-        if (conn->ring == NULL) {
+        if (conn->ring == NULL && conn->import == NULL) {
             iface->extra_credits -= conn->window - iface->queues.first_window;
         }
         conn->path = NULL;
@@ -178,7 +191,7 @@ static void report(objrdma_conn_t *conn)
         ucs_list_add_tail(&conn->eps, &ep->node);
         if (!(ep->gate & OBJRDMA_GATE_CLOSED) &&
             (conn->has_lost_data || (ep->gate & (OBJRDMA_GATE_ENDING | OBJRDMA_GATE_QUEUED)))) {
-            log_once(conn, UCS_LOG_LEVEL_ERROR);
+            log_once(conn, conn->import != NULL ? UCS_LOG_LEVEL_DIAG : UCS_LOG_LEVEL_ERROR);
             objrdma_ep_fail(ep, conn->peer->fault.status);
         }
     }

@@ -65,8 +65,9 @@ bool objrdma_conn_can_send_anything(objrdma_conn_t *conn)
 {
     objrdma_iface_t *iface = conn->iface;
 
-    return conn->credits > 0 && objrdma_conn_has_op(conn, &iface->buffers) &&
-           objrdma_conn_has_op(conn, &iface->ops) && (conn->burst > 0 || count_slots(conn) > 0);
+    return (conn->credits > 0 || conn->import != NULL) &&
+           objrdma_conn_has_op(conn, &iface->buffers) && objrdma_conn_has_op(conn, &iface->ops) &&
+           (conn->burst > 0 || count_slots(conn) > 0);
 }
 
 void objrdma_conn_end_burst(objrdma_conn_t *conn)
@@ -90,8 +91,10 @@ void objrdma_conn_post_reserved_marker(objrdma_conn_t *conn, unsigned flags, boo
     const struct ibv_mr *landing = conn->iface->queues.landing;
     const objrdma_hello_t *peer = &objrdma_conn_link(conn)->peer_hello;
 
-    /* The keys are real even for no bytes, since not every iWARP device ignores them. */
-    struct ibv_sge sink = {(uintptr_t)landing->addr, reads_a_byte ? 1 : 0, landing->lkey};
+    /* The keys are real even for no bytes, since not every iWARP device ignores them. A bare DC
+     * target has none. */
+    struct ibv_sge sink = {(uintptr_t)landing->addr,
+                           reads_a_byte && peer->landing_address != 0 ? 1 : 0, landing->lkey};
     const objrdma_request_t request = {
         .opcode = IBV_WR_RDMA_READ,
         .flags = flags | IBV_SEND_SIGNALED,

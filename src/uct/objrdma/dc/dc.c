@@ -15,9 +15,11 @@ static ucs_status_t open_link(objrdma_path_t *path, objrdma_link_t *link, objrdm
     }
     link->qp_num = link->qpn->number;
     link->hello.flags |= OBJRDMA_HELLO_FLAG_DC;
-    link->hello.dc_target = dc->target->qp_num;
-    link->hello.dc_key = dc->key;
     link->hello.dc_mtu = dc->attr.mtu;
+    if (!objrdma_link_is_import(link)) {
+        link->hello.dc_target = dc->target->qp_num;
+        link->hello.dc_key = path->queues->dc_key;
+    }
     return UCS_OK;
 }
 
@@ -46,6 +48,9 @@ static ucs_status_t connect_link(objrdma_path_t *path, objrdma_link_t *link, obj
                              "its MTU, GID or partition is not the DC target's");
     }
 
+    if (path->queues->is_passive) {
+        return UCS_OK;
+    }
     link->ah = ibv_create_ah(path->queues->pd, &route.ah_attr);
     return link->ah != NULL ? UCS_OK : objrdma_fault_call(fault, "ibv_create_ah", errno);
 }
@@ -91,10 +96,9 @@ static const objrdma_path_ops_t dc_ops = {
     .destroy = destroy,
 };
 
-ucs_status_t objrdma_dc_create(objrdma_iface_t *iface, objrdma_path_t **path_p,
-                               objrdma_fault_t *fault)
+ucs_status_t objrdma_dc_create(objrdma_queues_t *queues, objrdma_iface_t *iface,
+                               objrdma_path_t **path_p, objrdma_fault_t *fault)
 {
-    objrdma_queues_t *queues = &iface->queues;
     objrdma_dci_t *first = NULL;
 
     if (!mlx5dv_is_supported(queues->device->context->device)) {
@@ -125,14 +129,16 @@ ucs_status_t objrdma_dc_create(objrdma_iface_t *iface, objrdma_path_t **path_p,
 
     /* No attribute says whether DC works: only a target in RTR and an initiator in RTS do. */
     ucs_status_t status = objrdma_dc_open_target(dc, fault);
-    if (status == UCS_OK) {
+    if (status == UCS_OK && iface != NULL) {
         status = objrdma_dci_create(dc, &first, fault);
     }
     if (status != UCS_OK) {
         destroy(&dc->super);
         return status;
     }
-    ucs_list_add_tail(&dc->free, &first->node);
+    if (first != NULL) {
+        ucs_list_add_tail(&dc->free, &first->node);
+    }
     *path_p = &dc->super;
     return UCS_OK;
 }

@@ -26,7 +26,6 @@ typedef struct {
     objrdma_iface_t *iface;
     objrdma_dc_attr_t attr;
     struct ibv_qp *target;
-    uint64_t key;
 
     unsigned num_initiators;
     unsigned max_initiators;
@@ -42,6 +41,11 @@ static inline objrdma_dc_t *objrdma_dc_of(objrdma_path_t *path)
 
 /* target.c */
 ucs_status_t objrdma_dc_open_target(objrdma_dc_t *dc, objrdma_fault_t *fault);
+
+/* Finds the port's GID that `matches` the address, of RoCE v2 if there is one. */
+bool objrdma_dc_find_gid(const objrdma_queues_t *queues, const objrdma_ip_t *ip,
+                         bool (*matches)(const objrdma_ip_t *, const objrdma_ip_t *),
+                         uint8_t *index_p);
 
 /* initiator.c */
 

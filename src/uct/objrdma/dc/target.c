@@ -1,5 +1,4 @@
 /* The DC target of an iface, and the attributes that all of its DC traffic shares. */
-#include "base/random.h"
 #include "dc/dc.h"
 
 #include <errno.h>
@@ -12,29 +11,24 @@ enum {
     PKEY_BASE_MASK = 0x7fff
 };
 
-/* RoCE writes an IPv4 address into a GID as an IPv4-mapped IPv6 address. */
-static union ibv_gid gid_of(const objrdma_ip_t *ip)
-{
-    union ibv_gid gid = {.raw = {[10] = 0xff, [11] = 0xff}};
-    const size_t size = objrdma_ip_size(ip);
-
-    memcpy(&gid.raw[sizeof(gid) - size], objrdma_ip_bytes(ip), size);
-    return gid;
-}
-
 /* rdmacm prefers RoCE v2 too. If a connection picks another GID after all, it takes RC. */
-static bool find_roce_gid(const objrdma_queues_t *queues, uint8_t *index_p)
+bool objrdma_dc_find_gid(const objrdma_queues_t *queues, const objrdma_ip_t *ip,
+                         bool (*matches)(const objrdma_ip_t *, const objrdma_ip_t *),
+                         uint8_t *index_p)
 {
-    const union ibv_gid wanted = gid_of(&queues->port->ip);
     const int count = ucs_min(queues->port->attr.gid_tbl_len, UINT8_MAX + 1);
     bool found = false;
 
     for (int index = 0; index < count; ++index) {
         struct ibv_gid_entry entry;
 
-        if (ibv_query_gid_ex(queues->device->context, queues->port->number, index, &entry, 0) ==
-                0 &&
-            memcmp(&entry.gid, &wanted, sizeof(wanted)) == 0) {
+        if (ibv_query_gid_ex(queues->device->context, queues->port->number, index, &entry, 0) !=
+            0) {
+            continue;
+        }
+
+        const objrdma_ip_t candidate = objrdma_ip_from_gid(entry.gid.raw);
+        if (matches(&candidate, ip)) {
             *index_p = index;
             found = true;
             if (entry.gid_type == IBV_GID_TYPE_ROCE_V2) {
@@ -78,7 +72,8 @@ static ucs_status_t choose_attributes(objrdma_dc_t *dc, objrdma_fault_t *fault)
         .pkey_index = find_pkey_index(queues),
         .max_reads = ucs_min(queues->device->attr.max_qp_init_rd_atom, (int)MAX_READS),
     };
-    if (is_roce && !find_roce_gid(queues, &dc->attr.source.grh.sgid_index)) {
+    if (is_roce && !objrdma_dc_find_gid(queues, &port->ip, objrdma_ip_same_host,
+                                        &dc->attr.source.grh.sgid_index)) {
         return objrdma_fault(fault, UCS_ERR_NO_DEVICE,
                              "DC finds no GID for %s; check 'ibv_devinfo -v'",
                              objrdma_ip_text(&port->ip).text);
@@ -125,9 +120,6 @@ ucs_status_t objrdma_dc_open_target(objrdma_dc_t *dc, objrdma_fault_t *fault)
         return status;
     }
 
-    /* Random, so that a request for an earlier target with the same number fails. */
-    dc->key = objrdma_random();
-
     struct ibv_qp_init_attr_ex attr = {
         .qp_type = IBV_QPT_DRIVER,
         .send_cq = queues->cq,
@@ -138,7 +130,7 @@ ucs_status_t objrdma_dc_open_target(objrdma_dc_t *dc, objrdma_fault_t *fault)
     };
     struct mlx5dv_qp_init_attr dc_attr = {
         .comp_mask = MLX5DV_QP_INIT_ATTR_MASK_DC,
-        .dc_init_attr = {.dc_type = MLX5DV_DCTYPE_DCT, .dct_access_key = dc->key},
+        .dc_init_attr = {.dc_type = MLX5DV_DCTYPE_DCT, .dct_access_key = queues->dc_key},
     };
 
     dc->target = mlx5dv_create_qp(queues->device->context, &attr, &dc_attr);

@@ -1,11 +1,24 @@
 /* Sending active messages. Each takes one credit. */
 #include "ep/iov.h"
 
+static ucs_status_t lack_credit(objrdma_ep_t *ep)
+{
+    objrdma_fault_t fault;
+
+    if (ep->import != NULL) {
+        objrdma_fault_describe(&fault, UCS_ERR_UNSUPPORTED,
+                               "a token's endpoint takes no messages; check that it is used only "
+                               "for put, get and flush, with contiguous buffers");
+        objrdma_conn_end(ep->conn, &fault);
+    }
+    return objrdma_ep_blocked(ep);
+}
+
 static UCS_F_ALWAYS_INLINE ucs_status_t enter(objrdma_ep_t *ep, uint8_t id)
 {
     OBJRDMA_TRY(objrdma_ep_within(ep, "the active-message id", id, UCT_AM_ID_MAX - 1));
     OBJRDMA_TRY(objrdma_ep_enter(ep));
-    return ucs_likely(ep->conn->credits > 0) ? UCS_OK : objrdma_ep_blocked(ep);
+    return ucs_likely(ep->conn->credits > 0) ? UCS_OK : lack_credit(ep);
 }
 
 static UCS_F_ALWAYS_INLINE objrdma_frame_t spend_credit(objrdma_conn_t *conn, uint8_t id)

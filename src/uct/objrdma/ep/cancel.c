@@ -13,7 +13,11 @@ static void close_gate(objrdma_ep_t *ep)
         objrdma_delist(&ep->waiting_node);
     }
     if (ep->cancel_deadline == 0) {
-        ep->cancel_deadline = objrdma_now() + OBJRDMA_CLOSE_GRACE;
+        ep->cancel_deadline =
+            objrdma_now() +
+            (ep->import != NULL
+                 ? 0
+                 : OBJRDMA_CLOSE_GRACE); /* an import shares its connection with nobody */
     }
 }
 

@@ -1,6 +1,8 @@
 /* The life of an endpoint. */
 #include "ep/ep.h"
 
+#include "ext/ext.h"
+
 #include <stdlib.h>
 
 ucs_status_t objrdma_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
@@ -25,6 +27,11 @@ ucs_status_t objrdma_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
     ep->super.iface = params->iface;
     ep->gate = OBJRDMA_GATE_UNUSED;
     ep->address = address;
+    if (address.kind != OBJRDMA_ADDRESS_IFACE) {
+        ep->import = objrdma_intent.import;
+        ep->import->ep = ep;
+        ++ep->import->num_owners;
+    }
     ucs_list_head_init(&ep->node);
     ucs_list_head_init(&ep->waiting_node);
     ucs_list_head_init(&ep->cancelled_node);
@@ -48,6 +55,10 @@ void objrdma_ep_destroy(uct_ep_h tl_ep)
     if (iface->dispatching == ep) {
         iface->dispatching = NULL;
     }
+    if (ep->import != NULL) {
+        ep->import->ep = NULL;
+        objrdma_import_release(ep->import);
+    }
     free(ep);
 }
 
@@ -57,7 +68,8 @@ bool objrdma_ep_leads_to(const objrdma_ep_t *ep, const uct_iface_addr_t *address
     objrdma_fault_t fault;
 
     return objrdma_address_unpack(address, &other, &fault) == UCS_OK &&
-           other.instance == ep->address.instance;
+           (ep->import != NULL ? other.kind == OBJRDMA_ADDRESS_IMPORT
+                               : other.instance == ep->address.instance);
 }
 
 ucs_status_t objrdma_ep_open_gate(objrdma_ep_t *ep)
@@ -67,7 +79,7 @@ ucs_status_t objrdma_ep_open_gate(objrdma_ep_t *ep)
     }
 
     if (ep->gate & OBJRDMA_GATE_UNUSED) {
-        ep->conn = objrdma_conn_to(objrdma_ep_iface(ep), &ep->address);
+        ep->conn = objrdma_conn_to(objrdma_ep_iface(ep), &ep->address, ep->import);
         if (ep->conn == NULL) {
             ucs_error("objrdma: connection to %s: out of memory; check 'free' and 'ulimit -v'",
                       objrdma_ip_text(&ep->address.listener).text);

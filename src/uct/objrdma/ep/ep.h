@@ -18,6 +18,7 @@ typedef struct objrdma_ep {
     uint8_t gate;
     ucs_status_t status;
     objrdma_address_t address;
+    objrdma_import_t *import; /* NULL unless it leads to a token's target */
     uct_pending_req_t *pending, *last_pending;
     double cancel_deadline;
     ucs_list_link_t node, waiting_node, cancelled_node;

@@ -1,6 +1,8 @@
 /* Opening and closing an iface. */
 #include "base/clock.h"
+#include "base/random.h"
 #include "ep/ep.h"
+#include "ext/ext.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -126,6 +128,14 @@ static ucs_status_t configure(objrdma_iface_t *iface, objrdma_md_t *md,
     }
 
     OBJRDMA_TRY(objrdma_settings_check(settings, fault));
+    if (objrdma_intent.makes_template) {
+        objrdma_settings_shrink(&queues->settings);
+        queues->settings.path = OBJRDMA_PATH_RC;
+        queues->settings.port_range = (ucs_range_spec_t){0};
+    }
+
+    /* Random, so that a request for an earlier DC target with the same number fails. */
+    queues->dc_key = objrdma_random();
     return plan_rx_layout(params, settings->seg_size, &queues->rx_layout, fault);
 }
 
@@ -161,31 +171,14 @@ static ucs_status_t open_senders(objrdma_iface_t *iface, objrdma_fault_t *fault)
     OBJRDMA_TRY(objrdma_pool_fill(&iface->buffers,
                                   ucs_min(settings->tx_max_bufs, (unsigned)FIRST_BUFFERS), fault));
     OBJRDMA_TRY(objrdma_pool_fill(&iface->ops, FIRST_OPS, fault));
-    OBJRDMA_TRY(objrdma_rc_create(&iface->queues, &iface->cm.rc, fault));
-
-    if (settings->path != OBJRDMA_PATH_RC) {
-        const ucs_status_t status = objrdma_dc_create(iface, &iface->cm.dc, fault);
-
-        if (status != UCS_OK && settings->path == OBJRDMA_PATH_DC) {
-            return status;
-        }
-        if (status != UCS_OK) {
-            ucs_log(status == UCS_ERR_UNSUPPORTED ? UCS_LOG_LEVEL_DEBUG : UCS_LOG_LEVEL_DIAG,
-                    "objrdma: %s: using RC only: %s", iface->queues.port->name, fault->text);
-        }
-    }
+    OBJRDMA_TRY(objrdma_cm_open_paths(&iface->cm, &iface->queues, iface, fault));
     objrdma_iface_set_limits(iface);
     return UCS_OK;
 }
 
 static void close_senders(objrdma_iface_t *iface)
 {
-    if (iface->cm.dc != NULL) {
-        iface->cm.dc->ops->destroy(iface->cm.dc);
-    }
-    if (iface->cm.rc != NULL) {
-        iface->cm.rc->ops->destroy(iface->cm.rc);
-    }
+    objrdma_cm_close_paths(&iface->cm);
     objrdma_map_cleanup(&iface->conns_by_id);
     objrdma_map_cleanup(&iface->conns_by_ring);
     objrdma_map_cleanup(&iface->txqs_by_id);
@@ -208,13 +201,15 @@ static ucs_status_t open_parts(objrdma_iface_t *iface, objrdma_fault_t *fault)
         goto err_close_senders;
     }
 
-    iface->cm.queues = &iface->queues;
     iface->cm.bell = &iface->bell;
     status = objrdma_cm_open(&iface->cm, fault);
     if (status != UCS_OK) {
         goto err_close_events;
     }
 
+    if (objrdma_intent.makes_template) {
+        iface->cm.address.kind = OBJRDMA_ADDRESS_IMPORT;
+    }
     iface->device_user.device_failed = on_device_failed;
     iface->device_user.srq_runs_low = on_srq_low;
     objrdma_device_add_user(iface->queues.device, &iface->device_user);

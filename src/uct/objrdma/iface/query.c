@@ -1,5 +1,5 @@
 /* What an iface offers, and whom it can reach. */
-#include "base/route.h"
+#include "ext/ext.h"
 #include "iface/iface.h"
 
 #include <ucs/sys/math.h>
@@ -87,6 +87,13 @@ ucs_status_t objrdma_iface_query(uct_iface_h tl_iface, uct_iface_attr_t *attr)
         UCT_IFACE_FLAG_EVENT_SEND_COMP | UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_FD;
     describe_operations(iface, attr);
 
+    /* Old UCP sends a wireup message, which no exporter takes, to a peer that lacks any atomic. */
+    if (iface->cm.address.kind == OBJRDMA_ADDRESS_IMPORT) {
+        attr->cap.flags |= UCT_IFACE_FLAG_ATOMIC_DEVICE;
+        attr->cap.atomic32.op_flags = attr->cap.atomic32.fop_flags = attr->cap.atomic64.op_flags =
+            attr->cap.atomic64.fop_flags = UCS_MASK(UCT_ATOMIC_OP_LAST);
+    }
+
     /* No device address: a UCP server would replace it with its connection manager's. */
     attr->iface_addr_len = objrdma_address_size(&iface->cm.address);
     attr->overhead = OVERHEAD;
@@ -104,30 +111,15 @@ ucs_status_t objrdma_iface_get_address(uct_iface_h tl_iface, uct_iface_addr_t *a
 ucs_status_t objrdma_iface_check_reach(const objrdma_iface_t *iface, const uct_iface_addr_t *bytes,
                                        objrdma_address_t *address, objrdma_fault_t *fault)
 {
-    const objrdma_port_t *port = iface->queues.port;
-
-    const ucs_status_t status = objrdma_address_unpack(bytes, address, fault);
-    if (status != UCS_OK) {
-        return status;
+    OBJRDMA_TRY(objrdma_address_unpack(bytes, address, fault));
+    if (address->kind == OBJRDMA_ADDRESS_IMPORT) {
+        return objrdma_import_check_reach(iface, address, fault);
     }
-
-    const objrdma_ip_text_t peer = objrdma_ip_text(&address->listener);
     if (address->kind != OBJRDMA_ADDRESS_IFACE) {
         return objrdma_fault(fault, UCS_ERR_UNREACHABLE,
                              "%s is no interface's address; check that both hosts run the same "
                              "objrdma",
-                             peer.text);
+                             objrdma_ip_text(&address->listener).text);
     }
-    if (address->fabric != port->fabric) {
-        return objrdma_fault(
-            fault, UCS_ERR_UNREACHABLE, "%s is on %s and this port is on %s; check UCX_NET_DEVICES",
-            peer.text, objrdma_fabric_name(address->fabric), objrdma_fabric_name(port->fabric));
-    }
-    if (!objrdma_route_exists(&port->ip, port->ifindex, &address->listener)) {
-        return objrdma_fault(fault, UCS_ERR_UNREACHABLE,
-                             "there is no route from %s to %s; check 'ip route' and "
-                             "UCX_OBJRDMA_SOURCE_ADDRESS",
-                             objrdma_ip_text(&port->ip).text, peer.text);
-    }
-    return UCS_OK;
+    return objrdma_port_check_reach(iface->queues.port, address, fault);
 }

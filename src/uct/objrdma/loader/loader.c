@@ -23,10 +23,11 @@ EXPORTED ucs_status_t uct_query_components(void **components_p, unsigned *count_
 EXPORTED ucs_status_t ucs_module_global_init(void);
 
 static pthread_once_t once = PTHREAD_ONCE_INIT;
+static const objrdma_ext_t *extension;
+static char reason[2 * PATH_MAX]; /* why there is none */
 
 __attribute__((format(printf, 1, 2))) static void complain(const char *format, ...)
 {
-    char reason[2 * PATH_MAX];
     va_list arguments;
 
     va_start(arguments, format);
@@ -107,9 +108,9 @@ static void load_back_end(void)
 
     /* UCX never takes a component off its list, so the back end stays, and pins UCX too. */
     void *back_end = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    const char *(*register_transport)(void) =
+    const char *(*register_transport)(const objrdma_ext_t **) =
         back_end != NULL ? dlsym(back_end, OBJRDMA_BACK_END_ENTRY) : NULL;
-    const char *failure = register_transport != NULL ? register_transport() : dlerror();
+    const char *failure = register_transport != NULL ? register_transport(&extension) : dlerror();
 
     if (failure != NULL) {
         complain("%s; check that rdma-core is installed and that %s was built for this UCX",
@@ -122,6 +123,13 @@ ucs_status_t ucs_module_global_init(void)
 {
     pthread_once(&once, load_back_end);
     return UCS_OK;
+}
+
+EXPORTED const objrdma_ext_t *uct_objrdma_extension(const char **reason_p)
+{
+    pthread_once(&once, load_back_end);
+    *reason_p = reason;
+    return extension;
 }
 
 /* The library that `caller` was linked to, whatever its name. */

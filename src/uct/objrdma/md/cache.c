@@ -72,8 +72,9 @@ ucs_status_t objrdma_cache_open(objrdma_md_t *md, ucs_ternary_auto_value_t mode,
     *cache = (objrdma_cache_t){.md = md, .lock = PTHREAD_MUTEX_INITIALIZER};
     ucs_list_head_init(&cache->pinned);
 
-    const ucs_status_t status =
-        objrdma_abi_cache_create(&ops, cache, sizeof(objrdma_memory_t), &cache->regions);
+    const ucs_status_t status = objrdma_abi_cache_create(
+        &ops, cache, sizeof(objrdma_memory_t), md->memory_types != UCS_BIT(UCS_MEMORY_TYPE_HOST),
+        &cache->regions);
     if (status == UCS_OK && cache->regions != NULL) {
         md->cache = cache;
         return UCS_OK;

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* A memory domain bears its device's name, or its position where UCX has no room for that. */
 static uct_md_resource_desc_t describe(struct ibv_device *const *devices, int index)
@@ -42,42 +43,42 @@ ucs_status_t objrdma_md_list(uct_md_resource_desc_t **resources_p, unsigned *cou
     return (int)*count_p == count ? UCS_OK : UCS_ERR_NO_MEMORY;
 }
 
-static ucs_status_t open_device(objrdma_device_t *device, const char *name,
-                                const objrdma_source_filter_t *filter, objrdma_fault_t *fault)
+/* A driver that lets ibv_reg_mr take a GPU's pointer announces itself in one of these files. */
+static uint64_t find_memory_types(void)
 {
-    ucs_status_t status =
-        objrdma_fault(fault, UCS_ERR_NO_DEVICE, "there is no such device; check 'ibv_devices'");
-    int count = 0;
+    static const struct {
+        const char *path;
+        ucs_memory_type_t type;
+    } drivers[] = {
+        {"/sys/module/nvidia_peermem/version", UCS_MEMORY_TYPE_CUDA},
+        {"/sys/kernel/mm/memory_peers/nv_mem/version", UCS_MEMORY_TYPE_CUDA},
+        {"/sys/kernel/mm/memory_peers/amdkfd/version", UCS_MEMORY_TYPE_ROCM},
+    };
+    uint64_t types = UCS_BIT(UCS_MEMORY_TYPE_HOST);
 
-    struct ibv_device **devices = ibv_get_device_list(&count);
-    if (devices == NULL) {
-        return objrdma_fault_call(fault, "ibv_get_device_list", errno);
-    }
-
-    for (int i = 0; i < count; ++i) {
-        if (strcmp(describe(devices, i).md_name, name) == 0) {
-            status = objrdma_device_open(device, devices[i], filter, fault);
-            break;
+    for (size_t i = 0; i < sizeof(drivers) / sizeof(drivers[0]); ++i) {
+        if (access(drivers[i].path, F_OK) == 0) {
+            types |= UCS_BIT(drivers[i].type);
         }
     }
-    ibv_free_device_list(devices);
-    return status;
+    return types;
 }
 
-static ucs_status_t init(objrdma_md_t *md, const char *name, const objrdma_md_config_t *config,
-                         objrdma_fault_t *fault)
+/* Only a device that takes dma-bufs gets as far as looking at the descriptor. */
+static bool takes_dmabuf(struct ibv_pd *pd)
+{
+    return objrdma_reg_dmabuf(pd, 0, getpagesize(), 0, -1, IBV_ACCESS_LOCAL_WRITE) == NULL &&
+           errno == EBADF;
+}
+
+static ucs_status_t init(objrdma_md_t *md, struct ibv_device *hardware, const char *addresses,
+                         ucs_ternary_auto_value_t cache_mode, objrdma_fault_t *fault)
 {
     objrdma_source_filter_t filter;
+    ucs_status_t status;
 
-    ucs_status_t status = objrdma_source_filter_parse(config->source_address, &filter, fault);
-    if (status != UCS_OK) {
-        return status;
-    }
-
-    status = open_device(&md->device, name, &filter, fault);
-    if (status != UCS_OK) {
-        return status;
-    }
+    OBJRDMA_TRY(objrdma_source_filter_parse(addresses, &filter, fault));
+    OBJRDMA_TRY(objrdma_device_open(&md->device, hardware, &filter, fault));
 
     md->pd = ibv_alloc_pd(md->device.context);
     if (md->pd == NULL) {
@@ -85,7 +86,9 @@ static ucs_status_t init(objrdma_md_t *md, const char *name, const objrdma_md_co
         goto err_close_device;
     }
 
-    status = objrdma_cache_open(md, config->cache_mode, fault);
+    md->memory_types = find_memory_types();
+    md->has_dmabuf = takes_dmabuf(md->pd);
+    status = objrdma_cache_open(md, cache_mode, fault);
     if (status != UCS_OK) {
         goto err_dealloc_pd;
     }
@@ -98,23 +101,74 @@ err_close_device:
     return status;
 }
 
-ucs_status_t objrdma_md_open(const char *name, const objrdma_md_config_t *config,
-                             objrdma_md_t **md_p)
+static ucs_status_t create(struct ibv_device *hardware, const char *addresses,
+                           ucs_ternary_auto_value_t cache_mode, objrdma_md_t **md_p,
+                           objrdma_fault_t *fault)
 {
-    objrdma_fault_t fault;
     objrdma_md_t *md = calloc(1, sizeof(*md));
+    if (md == NULL) {
+        return objrdma_fault_no_memory(fault);
+    }
 
-    const ucs_status_t status =
-        md == NULL ? objrdma_fault_no_memory(&fault) : init(md, name, config, &fault);
+    const ucs_status_t status = init(md, hardware, addresses, cache_mode, fault);
     if (status != UCS_OK) {
-        /* UCP goes on with the other devices. */
-        ucs_log(status == UCS_ERR_INVALID_PARAM ? UCS_LOG_LEVEL_ERROR : UCS_LOG_LEVEL_WARN,
-                "objrdma: skipping %s: %s", name, fault.text);
         free(md);
         return status;
     }
     *md_p = md;
     return UCS_OK;
+}
+
+static ucs_status_t create_by_name(const char *name, const objrdma_md_config_t *config,
+                                   objrdma_md_t **md_p, objrdma_fault_t *fault)
+{
+    ucs_status_t status =
+        objrdma_fault(fault, UCS_ERR_NO_DEVICE, "there is no such device; check 'ibv_devices'");
+    int count = 0;
+
+    struct ibv_device **devices = ibv_get_device_list(&count);
+    if (devices == NULL) {
+        return objrdma_fault_call(fault, "ibv_get_device_list", errno);
+    }
+
+    for (int i = 0; i < count; ++i) {
+        if (strcmp(describe(devices, i).md_name, name) == 0) {
+            status = create(devices[i], config->source_address, config->cache_mode, md_p, fault);
+            break;
+        }
+    }
+    ibv_free_device_list(devices);
+    return status;
+}
+
+ucs_status_t objrdma_md_open(const char *name, const objrdma_md_config_t *config,
+                             objrdma_md_t **md_p)
+{
+    objrdma_fault_t fault;
+    const ucs_status_t status = create_by_name(name, config, md_p, &fault);
+
+    if (status != UCS_OK) {
+        /* UCP goes on with the other devices. */
+        ucs_log(status == UCS_ERR_INVALID_PARAM ? UCS_LOG_LEVEL_ERROR : UCS_LOG_LEVEL_WARN,
+                "objrdma: skipping %s: %s", name, fault.text);
+    }
+    return status;
+}
+
+ucs_status_t objrdma_md_open_private(struct ibv_device *hardware, const char *addresses,
+                                     objrdma_md_t **md_p, objrdma_fault_t *fault)
+{
+    objrdma_md_config_t config;
+
+    if (objrdma_abi_read_md_config(&config) != UCS_OK) {
+        return objrdma_fault(fault, UCS_ERR_INVALID_PARAM,
+                             "a setting cannot be read; check UCX_OBJRDMA_RCACHE");
+    }
+
+    const ucs_status_t status = create(
+        hardware, addresses != NULL ? addresses : config.source_address, UCS_NO, md_p, fault);
+    ucs_config_parser_release_opts(&config, objrdma_md_config_table);
+    return status;
 }
 
 void objrdma_md_close(objrdma_md_t *md)

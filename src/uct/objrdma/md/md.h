@@ -10,12 +10,23 @@ typedef struct {
     objrdma_abi_md_t super;
     objrdma_device_t device;
     struct ibv_pd *pd;
+    uint64_t memory_types; /* that a pointer may have: bits of ucs_memory_type_t */
+    bool has_dmabuf;
     struct objrdma_cache *cache; /* NULL where UCP caches registrations itself */
 } objrdma_md_t;
 
 ucs_status_t objrdma_md_list(uct_md_resource_desc_t **resources_p, unsigned *count_p);
 ucs_status_t objrdma_md_open(const char *name, const objrdma_md_config_t *config,
                              objrdma_md_t **md_p);
+/* One that UCX knows nothing of, with no cache. `addresses` may replace the setting. */
+ucs_status_t objrdma_md_open_private(struct ibv_device *hardware, const char *addresses,
+                                     objrdma_md_t **md_p, objrdma_fault_t *fault);
 void objrdma_md_close(objrdma_md_t *md);
+
+#if HAVE_DECL_IBV_REG_DMABUF_MR
+#define objrdma_reg_dmabuf ibv_reg_dmabuf_mr
+#else
+#define objrdma_reg_dmabuf(...) (errno = EOPNOTSUPP, (struct ibv_mr *)NULL)
+#endif
 
 #endif

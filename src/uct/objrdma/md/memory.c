@@ -92,6 +92,14 @@ static ucs_status_t register_somehow(objrdma_md_t *md, void *address, size_t len
     return register_uncached(md, address, length, flags, memh_p, fault);
 }
 
+static void log_failure(const objrdma_md_t *md, void *address, size_t length, uint64_t flags,
+                        const objrdma_fault_t *fault)
+{
+    ucs_log((flags & UCT_MD_MEM_FLAG_HIDE_ERRORS) ? UCS_LOG_LEVEL_DIAG : UCS_LOG_LEVEL_ERROR,
+            "objrdma: %s: cannot register %zu bytes at %p: %s", objrdma_device_name(&md->device),
+            length, address, fault->text);
+}
+
 ucs_status_t objrdma_memory_register(objrdma_md_t *md, void *address, size_t length, uint64_t flags,
                                      uct_mem_h *memh_p)
 {
@@ -102,11 +110,33 @@ ucs_status_t objrdma_memory_register(objrdma_md_t *md, void *address, size_t len
         status = register_somehow(md, address, length, flags, memh_p, &fault);
     }
     if (status != UCS_OK) {
-        ucs_log((flags & UCT_MD_MEM_FLAG_HIDE_ERRORS) ? UCS_LOG_LEVEL_DIAG : UCS_LOG_LEVEL_ERROR,
-                "objrdma: %s: cannot register %zu bytes at %p: %s",
-                objrdma_device_name(&md->device), length, address, fault.text);
+        log_failure(md, address, length, flags, &fault);
     }
     return status;
+}
+
+ucs_status_t objrdma_memory_register_dmabuf(objrdma_md_t *md, void *address, size_t length,
+                                            uint64_t flags, int fd, size_t offset,
+                                            uct_mem_h *memh_p)
+{
+    objrdma_memory_t *memory = calloc(1, sizeof(*memory));
+    objrdma_fault_t fault;
+
+    if (memory == NULL) {
+        return UCS_ERR_NO_MEMORY;
+    }
+
+    memory->mr = objrdma_reg_dmabuf(md->pd, offset, length, (uintptr_t)address, fd,
+                                    objrdma_memory_access(&md->device, flags));
+    if (memory->mr == NULL) {
+        objrdma_fault_call(&fault, "ibv_reg_dmabuf_mr", errno);
+        log_failure(md, address, length, flags, &fault);
+        free(memory);
+        return fault.status;
+    }
+    memory->lkey = memory->mr->lkey;
+    *memh_p = memory;
+    return UCS_OK;
 }
 
 ucs_status_t objrdma_memory_deregister(objrdma_md_t *md, uct_mem_h memh,

@@ -27,6 +27,11 @@ ucs_status_t objrdma_memory_unpin(const objrdma_md_t *md, const objrdma_memory_t
 ucs_status_t objrdma_memory_register(objrdma_md_t *md, void *address, size_t length, uint64_t flags,
                                      uct_mem_h *memh_p);
 
+/* For memory that UCX has turned into a dma-buf. Peers still name it by `address`. */
+ucs_status_t objrdma_memory_register_dmabuf(objrdma_md_t *md, void *address, size_t length,
+                                            uint64_t flags, int fd, size_t offset,
+                                            uct_mem_h *memh_p);
+
 /* With a completion, the key is also taken out of the cache; it fires once the key is dead. */
 ucs_status_t objrdma_memory_deregister(objrdma_md_t *md, uct_mem_h memh,
                                        uct_completion_t *invalidated);

@@ -1,5 +1,7 @@
 #include "md/port.h"
 
+#include "base/route.h"
+
 #include <errno.h>
 #include <ifaddrs.h>
 #include <rdma/rdma_cma.h>
@@ -163,6 +165,30 @@ ucs_status_t objrdma_ports_find(struct ibv_context *context, unsigned num_physic
     *ports_p = search.ports;
     *count_p = count;
     return UCS_OK;
+}
+
+ucs_status_t objrdma_port_check_route(const objrdma_port_t *port, const objrdma_ip_t *ip,
+                                      objrdma_fault_t *fault)
+{
+    if (!objrdma_route_exists(&port->ip, port->ifindex, ip)) {
+        return objrdma_fault(fault, UCS_ERR_UNREACHABLE,
+                             "there is no route from %s to %s; check 'ip route' and "
+                             "UCX_OBJRDMA_SOURCE_ADDRESS",
+                             objrdma_ip_text(&port->ip).text, objrdma_ip_text(ip).text);
+    }
+    return UCS_OK;
+}
+
+ucs_status_t objrdma_port_check_reach(const objrdma_port_t *port, const objrdma_address_t *address,
+                                      objrdma_fault_t *fault)
+{
+    if (address->fabric != port->fabric) {
+        return objrdma_fault(
+            fault, UCS_ERR_UNREACHABLE, "%s is on %s and this port is on %s; check UCX_NET_DEVICES",
+            objrdma_ip_text(&address->listener).text, objrdma_fabric_name(address->fabric),
+            objrdma_fabric_name(port->fabric));
+    }
+    return objrdma_port_check_route(port, &address->listener, fault);
 }
 
 double objrdma_port_bandwidth(const objrdma_port_t *port)

@@ -23,6 +23,13 @@ ucs_status_t objrdma_ports_find(struct ibv_context *context, unsigned num_physic
                                 const objrdma_source_filter_t *filter, objrdma_port_t **ports_p,
                                 unsigned *count_p, objrdma_fault_t *fault);
 
+ucs_status_t objrdma_port_check_route(const objrdma_port_t *port, const objrdma_ip_t *ip,
+                                      objrdma_fault_t *fault);
+
+/* Whether the address is on the port's kind of fabric, and the port has a route to it. */
+ucs_status_t objrdma_port_check_reach(const objrdma_port_t *port, const objrdma_address_t *address,
+                                      objrdma_fault_t *fault);
+
 /* Bytes per second. */
 double objrdma_port_bandwidth(const objrdma_port_t *port);
 

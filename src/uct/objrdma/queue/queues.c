@@ -62,7 +62,8 @@ static ucs_status_t open_shared(objrdma_queues_t *queues, objrdma_device_user_t 
     if (status != UCS_OK) {
         return mode == UCS_YES || status == UCS_ERR_NO_MEMORY ? status : UCS_OK;
     }
-    return objrdma_rxq_deepen(queues->shared, FIRST_SHARED_DEPTH, fault);
+    return queues->is_passive ? UCS_OK
+                              : objrdma_rxq_deepen(queues->shared, FIRST_SHARED_DEPTH, fault);
 }
 
 static ucs_status_t open_cq(objrdma_queues_t *queues, objrdma_device_user_t *user,

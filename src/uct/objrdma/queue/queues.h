@@ -37,6 +37,8 @@ typedef struct {
     const objrdma_port_t *port;
     struct ibv_pd *pd;
     objrdma_settings_t settings;
+    bool is_passive; /* an exporter's: nothing is ever sent or received */
+    uint64_t dc_key;
     objrdma_rx_layout_t rx_layout;
 
     struct ibv_comp_channel *channel;

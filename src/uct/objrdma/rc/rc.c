@@ -10,18 +10,34 @@ static unsigned max_ring_depth(const objrdma_queues_t *queues)
     return queues->max_window + OBJRDMA_RING_RESERVE;
 }
 
-static struct ibv_qp *make_qp(const objrdma_queues_t *queues, const objrdma_qp_caps_t *caps)
+static struct ibv_qp *make_qp_for(const objrdma_queues_t *queues, const objrdma_qp_caps_t *caps,
+                                  bool has_frames)
 {
     struct ibv_qp_init_attr_ex attr = objrdma_queues_sender_attr(queues, caps);
 
     attr.qp_type = IBV_QPT_RC;
-    if (queues->shared != NULL) {
+    if (has_frames && queues->shared != NULL) {
         attr.srq = queues->shared->srq;
     } else {
-        attr.cap.max_recv_wr = max_ring_depth(queues);
+        attr.cap.max_recv_wr = has_frames ? max_ring_depth(queues) : 1;
         attr.cap.max_recv_sge = 1;
     }
     return ibv_create_qp_ex(queues->device->context, &attr);
+}
+
+static struct ibv_qp *make_qp(const objrdma_queues_t *queues, const objrdma_qp_caps_t *caps)
+{
+    return make_qp_for(queues, caps, true);
+}
+
+static unsigned remote_access(const objrdma_link_t *link)
+{
+    if (objrdma_link_is_import(link)) {
+        /* iWARP answers our reads with writes. */
+        return objrdma_queues_on_iwarp(link->path->queues) ? IBV_ACCESS_REMOTE_WRITE : 0;
+    }
+    return IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
+           (link->path->caps.has_atomics ? IBV_ACCESS_REMOTE_ATOMIC : 0);
 }
 
 /* The route's GID, MTU and numbers come from rdmacm. The rest is ours to choose. */
@@ -33,8 +49,7 @@ static ucs_status_t move_qp(const objrdma_link_t *link, enum ibv_qp_state state,
 
     OBJRDMA_TRY(objrdma_link_qp_attr(link, &attr, &mask, fault));
 
-    attr.qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
-                           (link->path->caps.has_atomics ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+    attr.qp_access_flags = remote_access(link);
     attr.min_rnr_timer = OBJRDMA_RNR_TIMER;
     attr.timeout = link->path->queues->ack_timeout;
     attr.retry_cnt = OBJRDMA_RETRY_COUNT;
@@ -76,7 +91,7 @@ static ucs_status_t open_ring(objrdma_queues_t *queues, objrdma_link_t *link,
 
 static ucs_status_t open_link(objrdma_path_t *path, objrdma_link_t *link, objrdma_fault_t *fault)
 {
-    link->qp = make_qp(path->queues, &path->caps);
+    link->qp = make_qp_for(path->queues, &path->caps, objrdma_link_has_frames(link));
     if (link->qp == NULL) {
         return objrdma_fault_call(fault, "ibv_create_qp", errno);
     }
@@ -84,7 +99,9 @@ static ucs_status_t open_link(objrdma_path_t *path, objrdma_link_t *link, objrdm
     link->queue_id = objrdma_queues_new_id(path->queues);
 
     OBJRDMA_TRY(move_qp(link, IBV_QPS_INIT, fault));
-    return path->queues->shared != NULL ? UCS_OK : open_ring(path->queues, link, fault);
+    return path->queues->shared != NULL || !objrdma_link_has_frames(link)
+               ? UCS_OK
+               : open_ring(path->queues, link, fault);
 }
 
 static ucs_status_t connect_link(objrdma_path_t *path, objrdma_link_t *link, objrdma_fault_t *fault)
