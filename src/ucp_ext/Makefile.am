@@ -17,4 +17,5 @@ EXTRA_DIST = libucp_objrdma.map
 
 include $(srcdir)/token/sources.am
 include $(srcdir)/window/sources.am
+include $(srcdir)/import/sources.am
 include $(srcdir)/object/sources.am

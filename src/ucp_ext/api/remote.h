@@ -51,7 +51,8 @@ void ucp_objrdma_importer_destroy(ucp_objrdma_importer_h importer);
 
 /**
  * Progresses the worker, ends tasks that are past their deadline and closes idle connections.
- * Tasks also finish under plain ucp_worker_progress. Returns non-zero if anything happened.
+ * Tasks that move bytes also finish under plain ucp_worker_progress. Returns non-zero if anything
+ * happened.
  */
 unsigned ucp_objrdma_importer_progress(ucp_objrdma_importer_h importer);
 
@@ -72,7 +73,8 @@ enum ucp_objrdma_remote_attr_field {
     UCP_OBJRDMA_REMOTE_ATTR_FIELD_LENGTH = 1 << 3,
     UCP_OBJRDMA_REMOTE_ATTR_FIELD_ACCESS = 1 << 4,
     UCP_OBJRDMA_REMOTE_ATTR_FIELD_STATUS = 1 << 5,
-    UCP_OBJRDMA_REMOTE_ATTR_FIELD_VIA = 1 << 6
+    UCP_OBJRDMA_REMOTE_ATTR_FIELD_VIA = 1 << 6,
+    UCP_OBJRDMA_REMOTE_ATTR_FIELD_MESSAGE = 1 << 7
 };
 
 /**
@@ -89,6 +91,7 @@ typedef struct {
     unsigned access;     /**< ucp_objrdma_access bits */
     ucs_status_t status; /**< UCS_OK until its endpoint fails */
     ucp_objrdma_via_t via;
+    const char *message; /**< Why it failed, or "". Valid until the remote is released */
 } ucp_objrdma_remote_attr_t;
 
 ucs_status_t ucp_objrdma_remote_query(ucp_objrdma_remote_h remote, ucp_objrdma_remote_attr_t *attr);

@@ -15,6 +15,14 @@ void objrdma_set_error(const char *format, ...) __attribute__((format(printf, 1,
 ucs_status_t objrdma_check_fields(const char *what, uint64_t mask, uint64_t last,
                                   uint64_t required);
 
+/* Sets a member of a caller's attributes, if its bit is in their mask. */
+#define OBJRDMA_FILL(attr, bit, member, value)                                                     \
+    do {                                                                                           \
+        if ((attr)->field_mask & (bit)) {                                                          \
+            (attr)->member = (value);                                                              \
+        }                                                                                          \
+    } while (0)
+
 /* Seconds on the monotonic clock. It is the default ucp_objrdma_clock_t. */
 double objrdma_monotonic_clock(void *unused);
 

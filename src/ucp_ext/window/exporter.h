@@ -1,0 +1,37 @@
+/* What exporters and their windows share. */
+#ifndef UCP_OBJRDMA_EXPORTER_H
+#define UCP_OBJRDMA_EXPORTER_H
+
+#include "api/window.h"
+#include "uct/objrdma/base/list.h"
+#include "window/transport.h"
+
+#include <pthread.h>
+
+struct ucp_objrdma_exporter {
+    const objrdma_ext_t *ext;
+    objrdma_exporter_t *transport;
+    objrdma_exporter_info_t info;
+    bool is_foreign;
+    pthread_mutex_t lock;
+    ucs_list_link_t windows;
+};
+
+struct ucp_objrdma_window {
+    ucp_objrdma_exporter_h exporter;
+    objrdma_region_t region; /* its handle is NULL for an empty window */
+    bool owns_memory;
+    ucs_list_link_t node;
+};
+
+/* Bit n is set for dialect n. */
+uint64_t objrdma_exporter_dialects(ucp_objrdma_exporter_h exporter);
+
+/* Frees a window whatever has become of its region. */
+void objrdma_window_free(ucp_objrdma_window_h window);
+
+/* Asks the GPU's driver, if the process has loaded it, for a dma-buf. The caller closes `*fd_p`. */
+bool objrdma_gpu_export(ucs_memory_type_t type, void *address, size_t length, int *fd_p,
+                        uint64_t *offset_p);
+
+#endif

@@ -1,0 +1,74 @@
+#include "window/transport.h"
+
+#include <stdio.h>
+#include <string.h>
+
+ucs_status_t objrdma_transport(const objrdma_ext_t **ext_p)
+{
+    const char *reason;
+    const objrdma_ext_t *ext = uct_objrdma_extension(&reason);
+
+    if (ext == NULL) {
+        return objrdma_error(UCS_ERR_UNSUPPORTED, "the transport is unavailable: %s", reason);
+    }
+    if (ext->version != OBJRDMA_EXT_VERSION) {
+        return objrdma_error(UCS_ERR_UNSUPPORTED,
+                             "the transport's back end is of another objrdma release; check that "
+                             "it was rebuilt with this one");
+    }
+    *ext_p = ext;
+    return UCS_OK;
+}
+
+static bool is_on(const char *settings, const char *name)
+{
+    const char *value = strstr(settings, name);
+
+    if (value == NULL) {
+        return false;
+    }
+    value += strlen(name);
+    return strncmp(value, "=y", 2) == 0 || strncmp(value, "=on", 3) == 0;
+}
+
+ucs_status_t objrdma_config_check(const ucp_config_t *config)
+{
+    /* The first takes the peer's attributes from the local worker; the second sends it a message.
+     */
+    static const char *const unsafe[] = {"UCX_UNIFIED_MODE", "UCX_RESOLVE_REMOTE_EP_ID"};
+    ucs_status_t status = UCS_OK;
+    char *settings = NULL;
+    size_t size;
+
+    /* Printing is the only way to read a setting on every release. */
+    FILE *stream = open_memstream(&settings, &size);
+    if (stream != NULL) {
+        ucp_config_print(config, stream, "", UCS_CONFIG_PRINT_CONFIG);
+    }
+    if (stream == NULL || fclose(stream) != 0) {
+        free(settings);
+        return objrdma_error(UCS_ERR_NO_MEMORY, "out of memory");
+    }
+
+    for (size_t i = 0; i < sizeof(unsafe) / sizeof(unsafe[0]); ++i) {
+        if (is_on(settings, unsafe[i])) {
+            status = objrdma_error(UCS_ERR_UNSUPPORTED,
+                                   "tokens cannot be imported while %s is on; check the "
+                                   "environment and ucx.conf",
+                                   unsafe[i]);
+        }
+    }
+    free(settings);
+    return status;
+}
+
+ucs_status_t ucp_objrdma_config_prepare(ucp_config_t *config)
+{
+    const objrdma_ext_t *ext;
+
+    if (config == NULL) {
+        return objrdma_error(UCS_ERR_INVALID_PARAM, "the configuration is NULL");
+    }
+    OBJRDMA_TRY(objrdma_transport(&ext));
+    return objrdma_config_check(config);
+}
