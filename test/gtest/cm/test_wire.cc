@@ -78,20 +78,23 @@ TEST_F(wire, request_has_the_documented_bytes)
 
 TEST_F(wire, reply_and_frames_have_the_documented_bytes)
 {
-    scene test;
+    scene test({{"RX_WINDOW", "16"}, {"RX_RING_LEN", "16"}});
     fake_peer::answer reply = test.fake.dial(test.sender.address, test.valid_hello);
 
     ASSERT_TRUE(reply.accepted);
-    EXPECT_SAME(from_hex("6f 52 01 38 00 00"), reply.hello.substr(0, 6));
+    EXPECT_SAME(from_hex("6f 52 01 38 00 00 00 10"), reply.hello.substr(0, 8));
     EXPECT_SAME(test.fake.address.instance(), hello::read(reply.hello, hello::TARGET));
     EXPECT_SAME(test.sender.address.instance(), hello::read(reply.hello, hello::SOURCE));
 
-    test.fake.send(frame_for(reply.hello, AM_ID) + "ping");
-    EXPECT_EQ("ping", test.sender.receive_one());
+    ASSERT_OK(test.to_fake.send("ping"));
+    EXPECT_SAME(from_hex("07 00 00 00 0d 0c 0b 0a") + "ping", test.fake.receive());
 
-    /* The frame returns the credit of the message that came in. */
-    ASSERT_OK(test.to_fake.send("pong"));
-    EXPECT_SAME(from_hex("07 00 01 00 0d 0c 0b 0a") + "pong", test.fake.receive());
+    /* Credits come back once half of them are spent. */
+    for (const bytes &message : numbered_messages(8)) {
+        test.fake.send(frame_for(reply.hello, AM_ID) + message);
+    }
+    EXPECT_SAME(numbered_messages(8), test.sender.receive(8));
+    EXPECT_SAME(from_hex("80 00 08 00 0d 0c 0b 0a"), test.fake.receive());
 }
 
 TEST_F(wire, sender_spends_exactly_the_credits_that_it_is_given)

@@ -7,7 +7,7 @@
 #include <string>
 
 /** Generous, because an emulated guest on a busy host is very slow. */
-constexpr int DEADLINE_MS = 8000; // TEMP
+constexpr int DEADLINE_MS = 60000;
 
 /** A worker that every wait drives, unless it is paused. */
 class progress_source

@@ -31,9 +31,8 @@ static const iface_address &host_address()
 
 static settings ucp_settings(wiring wired)
 {
-    settings values = {{"TLS", TRANSPORT},
-                       {"NET_DEVICES", test_device()},
-                       {"SOCKADDR_TLS_PRIORITY", "rdmacm"}};
+    settings values = {
+        {"TLS", TRANSPORT}, {"NET_DEVICES", test_device()}, {"SOCKADDR_TLS_PRIORITY", "rdmacm"}};
 
     if (wired == wiring::tcp) {
         values["TLS"] += ",tcp";

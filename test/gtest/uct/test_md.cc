@@ -151,26 +151,26 @@ TEST_F(registration, read_only_memory_can_be_sent_and_read)
     EXPECT_SAME(data, copy.contents());
 }
 
-static ucs_status_t register_once(const domain &memory, const mapping &pages,
-                                  unsigned flags = UCT_MD_MEM_ACCESS_ALL)
-{
-    uct_mem_h memh;
-    ucs_status_t status = uct_md_mem_reg(memory.md, pages.data, pages.size, flags, &memh);
-
-    return (status == UCS_OK) ? uct_md_mem_dereg(memory.md, memh) : status;
-}
-
 TEST_F(registration, unmapped_memory_is_an_error_unless_errors_are_hidden)
 {
     domain memory;
-    mapping pages(zeros(64 * KIB));
-    ASSERT_EQ(0, mprotect(pages.data, pages.size, PROT_NONE));
+    void *nowhere = reinterpret_cast<void *>(4 * KIB);
+    uct_mem_h memh;
 
-    EXPECT_NE(UCS_OK,
-              register_once(memory, pages, UCT_MD_MEM_ACCESS_ALL | UCT_MD_MEM_FLAG_HIDE_ERRORS));
+    EXPECT_NE(UCS_OK, uct_md_mem_reg(memory.md, nowhere, KIB,
+                                     UCT_MD_MEM_ACCESS_ALL | UCT_MD_MEM_FLAG_HIDE_ERRORS, &memh));
     EXPECT_EQ(0U, logged::errors());
-    EXPECT_NE(UCS_OK, register_once(memory, pages));
+    EXPECT_NE(UCS_OK, uct_md_mem_reg(memory.md, nowhere, KIB, UCT_MD_MEM_ACCESS_ALL, &memh));
     EXPECT_EQ(1U, logged::errors({adapter_of(test_device())}));
+}
+
+static ucs_status_t register_once(const domain &memory, const mapping &pages)
+{
+    uct_mem_h memh;
+    ucs_status_t status =
+        uct_md_mem_reg(memory.md, pages.data, pages.size, UCT_MD_MEM_ACCESS_ALL, &memh);
+
+    return (status == UCS_OK) ? uct_md_mem_dereg(memory.md, memh) : status;
 }
 
 TEST_F(registration, beyond_the_locked_memory_limit_names_ulimit)
