@@ -3,7 +3,7 @@ pkglib_LTLIBRARIES = libsoftnic.la
 endif
 
 libsoftnic_la_SOURCES = \
-	address.c address.h ah.c cm.h cm_address.c cm_chain.c cm_channel.c cm_connect.c cm_id.c \
+	address.c address.h ah.c buffer.c cm.h cm_address.c cm_chain.c cm_channel.c cm_connect.c cm_id.c \
 	cm_outbox.c cm_qp.c cm_receive.c control.c counters.c counters.h cq.c cq.h device.c \
 	device.h fabric.c fabric.h faults.c faults.h fifo.c fifo.h layout.h list.h mlx5.c \
 	post_send.c process.c process.h profile.c profile.h qp.c qp.h qp_state.c query.c \

@@ -109,8 +109,11 @@ bool sn_cm_channel_is_inherited(const struct rdma_event_channel *channel);
 struct rdma_event_channel *sn_cm_channel_new(void);
 
 /* Any process may call it. "offer" is NULL for an event with no parameters. */
-bool sn_cm_event_post(sn_shared_id_t *id, enum rdma_cm_event_type type, int status,
+void sn_cm_event_post(sn_shared_id_t *id, enum rdma_cm_event_type type, int status,
                       const sn_cm_offer_t *offer);
+
+/* Makes readable the channel that last got an event, if whoever queued that has not done so. */
+void sn_cm_signal_channel(void);
 
 /* Drops an id's unread events, and turns down the requests among them. */
 void sn_cm_events_drop(sn_shared_id_t *id);

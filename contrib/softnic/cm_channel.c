@@ -102,7 +102,21 @@ static sn_shared_event_t *event_at(uint32_t index)
     return sn_entry_at(SN_TABLE_CM_EVENTS, index);
 }
 
-/* The signal comes first and "last" is only a hint, in case the process dies in here. */
+void sn_cm_signal_channel(void)
+{
+    const sn_shared_channel_t *channel =
+        sn_entry_at(SN_TABLE_CM_CHANNELS, sn_fabric->unsignalled_channel);
+
+    if (channel && channel->first != 0) {
+        sn_fifo_post(channel->fifo, (sn_notice_t){0});
+    }
+    sn_fabric->unsignalled_channel = 0;
+}
+
+/*
+ * A killed process mostly dies in a system call, so the signal comes last, here and in the callers.
+ * "last" is only a hint, in case it dies earlier.
+ */
 static void enqueue(sn_shared_channel_t *channel, sn_shared_event_t *event)
 {
     uint32_t *link = channel->last ? &event_at(channel->last)->next : &channel->first;
@@ -111,25 +125,25 @@ static void enqueue(sn_shared_channel_t *channel, sn_shared_event_t *event)
         link = &event_at(*link)->next;
     }
     event->next = 0;
-    if (channel->first == 0) {
-        sn_fifo_post(channel->fifo, (sn_notice_t){0});
-    }
+    sn_cm_signal_channel();
+    sn_fabric->unsignalled_channel = channel->first == 0 ? channel->entry.index : 0;
     atomic_signal_fence(memory_order_seq_cst);
     *link = event->entry.index;
     atomic_signal_fence(memory_order_seq_cst);
     channel->last = event->entry.index;
+    sn_cm_signal_channel();
 }
 
-bool sn_cm_event_post(sn_shared_id_t *id, enum rdma_cm_event_type type, int status,
+void sn_cm_event_post(sn_shared_id_t *id, enum rdma_cm_event_type type, int status,
                       const sn_cm_offer_t *offer)
 {
     if (id->muted && type != RDMA_CM_EVENT_CONNECT_REQUEST) {
-        return true;
+        return;
     }
     sn_shared_event_t *event = sn_entry_new(SN_TABLE_CM_EVENTS, id->entry.owner, NULL);
     if (!event) {
         sn_log("a CM event is lost: the fabric holds %d unread ones", SN_MAX_CM_EVENTS);
-        return false;
+        return;
     }
     event->id = id->entry.index;
     event->type = type;
@@ -138,7 +152,6 @@ bool sn_cm_event_post(sn_shared_id_t *id, enum rdma_cm_event_type type, int stat
         event->offer = *offer;
     }
     enqueue(&sn_fabric->cm_channels[id->channel], event);
-    return true;
 }
 
 /* Unlinks the first event of an id or of a request to it; of any id with NULL. Owner only. */

@@ -263,8 +263,8 @@ void sn_cm_qp_closed(sn_qp_t *qp)
     qp->iwarp_id = NULL;
     id->iwarp_qp = NULL;
     if (id->shared->state == SN_CM_ESTABLISHED) {
-        sn_cm_event_post(id->shared, RDMA_CM_EVENT_DISCONNECTED, 0, NULL);
         sn_cm_end(id->shared, SN_CM_CLOSED);
+        sn_cm_event_post(id->shared, RDMA_CM_EVENT_DISCONNECTED, 0, NULL);
         sn_cm_send(id->shared, SN_MESSAGE_DISCONNECT, 0, NULL);
     }
 }

@@ -49,8 +49,8 @@ static void end_with(sn_shared_id_t *id, sn_cm_state_t state, enum rdma_cm_event
                      int status, const sn_cm_offer_t *offer)
 {
     fail_iwarp_qp(id);
-    sn_cm_event_post(id, event, status, offer);
     sn_cm_end(id, state);
+    sn_cm_event_post(id, event, status, offer);
 }
 
 static void rejected(sn_shared_id_t *id, int status, const sn_cm_offer_t *offer)
@@ -80,8 +80,8 @@ static void disconnect_requested(sn_shared_id_t *id)
     if (is_iwarp(id)) {
         rejected(id, 0, NULL);
     } else if (id->state >= SN_CM_REPLY_SENT && id->state <= SN_CM_DISCONNECT_SENT) {
-        sn_cm_event_post(id, RDMA_CM_EVENT_DISCONNECTED, 0, NULL);
         id->state = SN_CM_DISCONNECT_RECEIVED;
+        sn_cm_event_post(id, RDMA_CM_EVENT_DISCONNECTED, 0, NULL);
     } else if (id->state >= SN_CM_TIMEWAIT && peer) {
         disconnect_answered(peer);
     }
@@ -146,10 +146,10 @@ static void replied(sn_shared_id_t *id, const sn_message_t *message)
         refusal = SN_REJECT_STALE;
     } else {
         remember_peer(id, message);
+        id->state = is_iwarp(id) ? SN_CM_ESTABLISHED : SN_CM_REPLY_RECEIVED;
         sn_cm_event_post(id,
                          is_iwarp(id) ? RDMA_CM_EVENT_ESTABLISHED : RDMA_CM_EVENT_CONNECT_RESPONSE,
                          0, &message->offer);
-        id->state = is_iwarp(id) ? SN_CM_ESTABLISHED : SN_CM_REPLY_RECEIVED;
     }
     if (refusal && sender) {
         rejected(sender, refusal, NULL);
@@ -161,13 +161,13 @@ static void resolved(sn_shared_id_t *id, const sn_message_t *message)
     bool is_route = message->kind == SN_MESSAGE_ROUTE;
 
     if (message->status == 0) {
+        id->state = is_route ? SN_CM_ROUTE_RESOLVED : SN_CM_ADDR_RESOLVED;
         sn_cm_event_post(id, is_route ? RDMA_CM_EVENT_ROUTE_RESOLVED : RDMA_CM_EVENT_ADDR_RESOLVED,
                          0, NULL);
-        id->state = is_route ? SN_CM_ROUTE_RESOLVED : SN_CM_ADDR_RESOLVED;
     } else {
+        id->state = is_route ? SN_CM_ADDR_RESOLVED : SN_CM_BOUND;
         sn_cm_event_post(id, is_route ? RDMA_CM_EVENT_ROUTE_ERROR : RDMA_CM_EVENT_ADDR_ERROR,
                          message->status, NULL);
-        id->state = is_route ? SN_CM_ADDR_RESOLVED : SN_CM_BOUND;
     }
 }
 
@@ -183,8 +183,8 @@ void sn_cm_receive(sn_shared_id_t *id, const sn_message_t *message)
         break;
     case SN_MESSAGE_READY:
         if (id->state == SN_CM_REPLY_SENT) {
-            sn_cm_event_post(id, RDMA_CM_EVENT_ESTABLISHED, 0, NULL);
             id->state = SN_CM_ESTABLISHED;
+            sn_cm_event_post(id, RDMA_CM_EVENT_ESTABLISHED, 0, NULL);
         }
         break;
     case SN_MESSAGE_REJECT:

@@ -226,10 +226,20 @@ static sn_wakeup_t disarm(sn_shared_cq_t *cq, bool solicited)
 
     while (armed == SN_ARMED_ANY || (armed == SN_ARMED_SOLICITED && solicited)) {
         if (atomic_compare_exchange_weak(&cq->armed, &armed, SN_ARMED_NOT)) {
-            return (sn_wakeup_t){cq->channel, sn_notice_about(SN_TABLE_CQS, &cq->entry, 0)};
+            sn_self.process->owed_wakeup =
+                (sn_wakeup_t){cq->channel, sn_notice_about(SN_TABLE_CQS, &cq->entry, 0)};
+            return sn_self.process->owed_wakeup;
         }
     }
     return (sn_wakeup_t){0};
+}
+
+void sn_wakeup_post(sn_wakeup_t wakeup)
+{
+    if (wakeup.channel.serial != 0) {
+        sn_fifo_post(wakeup.channel, wakeup.notice);
+        sn_self.process->owed_wakeup.channel.serial = 0;
+    }
 }
 
 void sn_cq_push_send(sn_cq_t *cq, sn_cqe_t cqe)

@@ -21,12 +21,6 @@ typedef struct {
     uint32_t unacked_async;
 } sn_cq_t;
 
-/* A completion event that is yet to be posted. */
-typedef struct {
-    sn_fifo_name_t channel;
-    sn_notice_t notice;
-} sn_wakeup_t;
-
 static inline sn_cq_t *sn_cq(const struct ibv_cq *cq)
 {
     return SN_CONTAINER(cq, sn_cq_t, cq);
@@ -40,10 +34,7 @@ void sn_cq_push_send(sn_cq_t *cq, sn_cqe_t cqe);
 /* Any process may call it, with the lock of the completion's queue pair. */
 sn_wakeup_t sn_cq_push_receive(sn_shared_cq_t *cq, sn_cqe_t cqe, bool solicited);
 
-static inline void sn_wakeup_post(sn_wakeup_t wakeup)
-{
-    sn_fifo_post(wakeup.channel, wakeup.notice);
-}
+void sn_wakeup_post(sn_wakeup_t wakeup);
 
 /* Deals with the unpolled completions of a queue pair that is reset or destroyed. */
 void sn_cq_disown(sn_cq_t *cq, struct sn_qp *qp);

@@ -226,6 +226,15 @@ void *sn_entry_next_owned(sn_table_t table, uint32_t owner, uint32_t after)
     return entry;
 }
 
+static sn_entry_t *reset_entry(sn_table_t table, sn_entry_t *entry, uint32_t owner, void *local)
+{
+    memset(entry + 1, 0, tables[table].stride - sizeof(*entry));
+    entry->generation++;
+    entry->local = local;
+    entry->owner = owner;
+    return entry;
+}
+
 void *sn_entry_new(sn_table_t table, uint32_t owner, void *local)
 {
     SN_FABRIC_SCOPE();
@@ -244,12 +253,12 @@ void *sn_entry_new(sn_table_t table, uint32_t owner, void *local)
         sn_fabric->tables[table].highest = index;
     }
 
+    if (table == SN_TABLE_PROCESSES) {
+        return reset_entry(table, entry, entry->index, local); /* its lock stands for its life */
+    }
     /* An initiator with an old number may be looking at it. */
     sn_shared_lock(&entry->lock);
-    memset(entry + 1, 0, tables[table].stride - sizeof(*entry));
-    entry->generation++;
-    entry->local = local;
-    entry->owner = owner ? owner : entry->index;
+    reset_entry(table, entry, owner, local);
     pthread_mutex_unlock(&entry->lock);
     return entry;
 }

@@ -37,7 +37,7 @@ static inline void sn_shared_scope_end(pthread_mutex_t **mutex)
 /* A number that nothing else in the fabric has. */
 uint32_t sn_fabric_serial(void);
 
-/* A zeroed entry, or NULL if the table is full. Owner 0 makes an entry its own owner. */
+/* A zeroed entry, or NULL if the table is full. A process is its own owner. */
 void *sn_entry_new(sn_table_t table, uint32_t owner, void *local);
 void sn_entry_free(sn_table_t table, sn_entry_t *entry);
 

@@ -6,14 +6,6 @@
 
 #include "layout.h"
 
-/* What a FIFO carries: an event and the object that it is about. */
-typedef struct {
-    uint32_t index; /* 0 for an event of the port or the device */
-    uint16_t generation;
-    uint8_t table;
-    uint8_t type;
-} sn_notice_t;
-
 typedef struct {
     int fd;
     sn_fifo_name_t name;

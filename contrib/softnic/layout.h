@@ -17,7 +17,7 @@
 #include <rdma/rdma_cma.h>
 #include <stdatomic.h>
 
-#define SN_LAYOUT_VERSION 1
+#define SN_LAYOUT_VERSION 2
 
 enum {
     SN_MAX_PROCESSES = 1024,
@@ -64,6 +64,20 @@ typedef struct {
     uint32_t serial; /* 0 for none */
 } sn_fifo_name_t;
 
+/* What a FIFO carries: an event and the object that it is about. */
+typedef struct {
+    uint32_t index; /* 0 for an event of the port or the device */
+    uint16_t generation;
+    uint8_t table;
+    uint8_t type;
+} sn_notice_t;
+
+/* A completion event that is yet to be posted. */
+typedef struct {
+    sn_fifo_name_t channel;
+    sn_notice_t notice;
+} sn_wakeup_t;
+
 /* A piece of the arena that follows the tables. */
 typedef struct {
     uint64_t offset;
@@ -96,6 +110,7 @@ typedef struct {
     pid_t pid;
     _Atomic sn_link_type_t link;
     _Atomic bool host_dead;
+    sn_wakeup_t owed_wakeup; /* a survivor posts it if the process dies first */
     sn_port_t ports[SN_DEVICES];
 } sn_process_t;
 
@@ -297,6 +312,7 @@ typedef struct {
     _Atomic uint32_t serial;
     _Atomic uint32_t reserved_blocks;
     uint32_t next_port;
+    uint32_t unsignalled_channel; /* likewise for a CM event */
     struct {
         _Atomic uint32_t highest; /* no entry beyond it has been touched */
         uint32_t first_free;

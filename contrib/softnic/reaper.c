@@ -52,6 +52,8 @@ static void reap(sn_process_t *process)
     if (owner == 0 || sn_process_alive(process)) {
         return; /* another survivor was first */
     }
+    sn_fifo_post(process->owed_wakeup.channel, process->owed_wakeup.notice);
+    sn_cm_signal_channel();
     for (size_t i = 0; i < SN_COUNT_OF(steps); i++) {
         for (sn_entry_t *entry = sn_entry_next_owned(steps[i].table, owner, 0); entry;
              entry = sn_entry_next_owned(steps[i].table, owner, entry->index)) {

@@ -8,8 +8,8 @@
 
 /* clang-format off */
 #define RETURN_NULL(X) \
-    X(__mlx5dv_create_flow) X(ibv_alloc_buf) X(ibv_alloc_dmah) X(ibv_create_comp_cntr) \
-    X(ibv_import_device) X(ibv_import_dm) X(ibv_import_mr) X(ibv_import_pd) X(ibv_reg_buf_mr) \
+    X(__mlx5dv_create_flow) X(ibv_alloc_dmah) X(ibv_create_comp_cntr) \
+    X(ibv_import_device) X(ibv_import_dm) X(ibv_import_mr) X(ibv_import_pd) \
     X(ibv_reg_mr_ex) X(mlx5dv_alloc_dm) X(mlx5dv_alloc_var) X(mlx5dv_create_cq) \
     X(mlx5dv_create_flow_action_esp) X(mlx5dv_create_flow_action_modify_header) \
     X(mlx5dv_create_flow_action_packet_reformat) X(mlx5dv_create_flow_matcher) \
@@ -26,7 +26,7 @@
 #define RETURN_ERRNO(X) \
     X(_ibv_query_comp_cntr_caps) X(_mlx5dv_get_export_sizes) X(_mlx5dv_mkey_check) \
     X(_mlx5dv_query_port) X(ibv_attach_mcast) X(ibv_dealloc_dmah) X(ibv_destroy_comp_cntr) \
-    X(ibv_detach_mcast) X(ibv_free_buf) X(ibv_inc_comp_cntr) X(ibv_inc_err_comp_cntr) \
+    X(ibv_detach_mcast) X(ibv_inc_comp_cntr) X(ibv_inc_err_comp_cntr) \
     X(ibv_qp_attach_comp_cntr) X(ibv_query_ece) X(ibv_read_comp_cntr) X(ibv_read_err_comp_cntr) \
     X(ibv_resolve_eth_l2_from_gid) X(ibv_set_comp_cntr) X(ibv_set_ece) X(ibv_set_err_comp_cntr) \
     X(ibv_unimport_dm) X(ibv_unimport_mr) X(ibv_unimport_pd) \

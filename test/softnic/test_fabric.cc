@@ -7,6 +7,7 @@
 #include <link.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 #include <cstring>
@@ -142,6 +143,73 @@ TEST_F(fabric, atomics_of_several_processes_do_not_mix)
     EXPECT_EQ(0, rival.wait());
     EXPECT_EQ(2U * ADDS, *reinterpret_cast<uint64_t *>(b.buffer));
     EXPECT_EQ(0, ibv_dereg_mr(view));
+}
+
+/* Connects, sends and closes, over and over. */
+static void churn(const sockaddr_storage &address)
+{
+    for (;;) {
+        side own;
+        own.dial(address);
+        own.finish_dial();
+        for (int i = 0; i < 4; i++) {
+            own.run(send_request(), {own.sge(0, 4096)});
+        }
+    }
+}
+
+/* Serves the next connection for as long as it lasts. */
+static void serve_until_gone(side &server)
+{
+    side own;
+
+    own.id = server.expect_event(RDMA_CM_EVENT_CONNECT_REQUEST).id;
+    REQUIRE(rdma_migrate_id(own.id, own.channel) == 0);
+    own.create_qp();
+    bool accepted = true;
+    try {
+        REQUIRE(own.move_to(IBV_QPS_INIT) == 0);
+        for (int i = 0; i < 4; i++) {
+            REQUIRE(own.post_receive(i, {own.sge(0, 4096)}) == 0);
+        }
+        own.accept();
+    } catch (const std::runtime_error &) {
+        accepted = false; /* the dialler has died already */
+    }
+    while (accepted && own.next_event().type == RDMA_CM_EVENT_ESTABLISHED) {
+    }
+
+    REQUIRE(rdma_destroy_id(own.id) == 0);
+    own.id = nullptr;
+}
+
+TEST_F(fabric, survives_peers_that_are_killed_at_any_point)
+{
+    sockaddr_storage address = b.listen();
+
+    for (int round = 0; round < 40; round++) {
+        child peer([&](child &) {
+            itimerval soon = {{}, {0, 1 + round * 397}};
+            port();
+            setitimer(ITIMER_REAL, &soon, nullptr); /* SIGALRM kills */
+            churn(address);
+        });
+        siginfo_t ended = {};
+        ASSERT_TRUE(eventually([&] {
+            if (is_readable(b.channel->fd)) {
+                serve_until_gone(b);
+            }
+            return waitid(P_PID, peer.pid, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+                   ended.si_pid != 0;
+        }));
+        ASSERT_EQ(SIGALRM, WTERMSIG(peer.wait()));
+    }
+    while (is_readable(b.channel->fd)) {
+        serve_until_gone(b);
+    }
+
+    connect(a, b);
+    EXPECT_EQ(IBV_WC_SUCCESS, a.run(read_from(b), {a.sge(0, 8)}));
 }
 
 TEST_F(fabric, holds_thousands_of_objects)
