@@ -19,6 +19,6 @@ free_port() {
 wait_for_listener() {
     until port_has_state "$1" 0A; do
         kill -0 "$2" 2>/dev/null || return
-        sleep 0.05
+        sleep 0.1
     done
 }

@@ -59,13 +59,10 @@ perftest_case() {
     # A round trip takes a time slice when both ends share a core. Streams wrap the queues.
     [[ $test != *_lat ]] || iterations=100
     ((bytes <= 4096)) || iterations=$((bytes < 1048576 ? 50 : 8))
-    if [[ $test == uct_* ]]; then
-        [[ -n $device ]] || device=$(list_devices | sed -n 1p)
-        set -- -x objrdma -d "$device" "$@"
-    fi
+    [[ $test != uct_* ]] || set -- -x objrdma -d "$device" "$@"
     expect_carried "$way" $((iterations * bytes)) \
         perftest_pair -t "${test#uct_}" -s "$bytes" -n "$iterations" -w 2 "$@"
-    grep -qE '^(Final:)? +[0-9]+ +[0-9.]+ +[0-9.]+' client.log || fail "the client gave no result"
+    grep -qE "^ +$iterations +[0-9]" client.log || fail "the client gave no result"
 }
 
 perftest_between_devices() {
@@ -74,12 +71,13 @@ perftest_between_devices() {
 }
 
 perftest_cases() {
-    local test variant bytes way options name driver
+    local device=$1 test variant bytes way options name driver
+    [[ -n $device ]] || device=$(cd "$cases_dir" && list_devices | sed -n 1p)
     while read -r test variant bytes way options; do
         name=perftest.$test.$bytes
         [[ $variant == - ]] || name+=.$variant
         # shellcheck disable=SC2086 # The options are separate words.
-        run_case "$name" perftest_case "$1" "$test" "$bytes" "$way" $options
+        run_case "$name" perftest_case "$device" "$test" "$bytes" "$way" $options
     done < <(perftest_table | grep -v '^#')
     if driver=$(guest_driver); then
         run_case perftest.between_devices perftest_between_devices "$driver"
