@@ -328,6 +328,24 @@ TEST_F(dc_numbers, are_returned_when_the_connection_ends)
     EXPECT_EQ(0, dummies());
 }
 
+TEST_F(dc_numbers, are_kept_while_the_peer_may_remember_them)
+{
+    node_pair pair(dc);
+    nic::growth live("live_reserved_qpns"), handles("ahs"), rejects("cm_rejects");
+
+    pair.ep.connect();
+    nic::fault lost("cm_disconnect drop count=all");
+    pair.ep.destroy();
+    WAIT_UNTIL(lost.fired() && (handles() == 0));
+    settle();
+    EXPECT_EQ(2, live());
+
+    lost.disarm();
+    endpoint again(pair.sender, pair.receiver.address);
+    EXPECT_WORKS(pair.sender, again, pair.receiver);
+    EXPECT_EQ(0, rejects());
+}
+
 TEST_F(dc_numbers, that_the_peer_calls_stale_are_replaced)
 {
     node_pair pair(dc);

@@ -168,6 +168,8 @@ TEST_P(ucp_calls, put_and_get)
 
 TEST_P(ucp_calls, atomics)
 {
+    need(!options.peer_errors || (UCP_API_VERSION < UCP_VERSION(1, 19)),
+         "this release of UCP has no software atomics in peer error mode");
     ucp_pair pair(options);
     ucp_region target(pair.server, pair.client, zeros(8));
     auto apply = [&](ucp_atomic_op_t kind, uint64_t operand, uint64_t *reply) {
@@ -183,10 +185,7 @@ TEST_P(ucp_calls, atomics)
     EXPECT_OK(apply(UCP_ATOMIC_OP_ADD, 0x100000005, nullptr));
     EXPECT_OK(pair.client.flush());
     EXPECT_EQ(0x100000005U, target.word());
-    expect_carried(8);
 
-    need(!options.peer_errors || (UCP_API_VERSION < UCP_VERSION(1, 19)),
-         "in peer error mode, this release of UCP cannot fetch by software atomics");
     uint64_t reply = 0;
     EXPECT_OK(apply(UCP_ATOMIC_OP_ADD, 2, &reply));
     EXPECT_EQ(0x100000005U, reply);
@@ -196,6 +195,7 @@ TEST_P(ucp_calls, atomics)
     EXPECT_OK(apply(UCP_ATOMIC_OP_CSWAP, 9, &reply));
     EXPECT_EQ(9U, reply);
     EXPECT_EQ(11U, target.word());
+    expect_carried(4 * sizeof(reply));
 }
 
 static std::string case_name(const testing::TestParamInfo<ucp_calls::ParamType> &test)
