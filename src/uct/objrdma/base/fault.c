@@ -36,7 +36,7 @@ void objrdma_fault_describe_call(objrdma_fault_t *fault, const char *call, int e
     char buffer[64];
     const char *advice = "'ibv_devinfo' and the kernel log";
 
-    error = abs(error); /* some providers return it negated */
+    error = error == -1 ? errno : abs(error); /* providers differ in how they return it */
     const char *cause = strerror_r(error, buffer, sizeof(buffer));
 
     switch (error) {

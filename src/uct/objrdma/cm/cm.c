@@ -12,6 +12,7 @@ objrdma_hello_t objrdma_cm_hello(const objrdma_cm_t *cm, uint64_t peer_instance)
         .target_instance = peer_instance,
         .source_instance = cm->address.instance,
         .segment_units = cm->queues->rx_layout.segment / OBJRDMA_SEGMENT_UNIT,
+        .mtu = cm->queues->port->attr.active_mtu,
     };
 }
 

@@ -193,14 +193,13 @@ static bool follow_rejection(objrdma_cm_t *cm, objrdma_link_t *link, uint8_t sta
 static void handle_rejection(objrdma_cm_t *cm, objrdma_link_t *link,
                              const objrdma_cm_event_t *event)
 {
-    const bool is_bare = event->parsed == OBJRDMA_HELLO_MALFORMED;
     objrdma_fault_t fault;
 
     link->state = OBJRDMA_LINK_ENDED;
     if (event->parsed == OBJRDMA_HELLO_OK && follow_rejection(cm, link, event->hello.status)) {
         return;
     }
-    if (is_bare && (event->status == REJECT_NO_LISTENER || event->status == -ECONNREFUSED)) {
+    if (event->is_bare && (event->status == REJECT_NO_LISTENER || event->status == -ECONNREFUSED)) {
         fail_as_absent(cm, link->peer);
         return;
     }
@@ -210,7 +209,7 @@ static void handle_rejection(objrdma_cm_t *cm, objrdma_link_t *link,
         link->state =
             OBJRDMA_LINK_WAIT_CONFIRM; /* the peer knows this number: keep it out of use */
     }
-    if (is_bare) {
+    if (event->is_bare) {
         objrdma_dial_again(cm, link->peer, &fault);
     } else {
         objrdma_peer_down(cm, link->peer, &fault);

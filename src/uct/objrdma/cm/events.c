@@ -22,6 +22,16 @@ void objrdma_cm_wake_at(objrdma_cm_t *cm, double time)
     }
 }
 
+static bool is_all_zeros(const uint8_t *bytes, size_t size)
+{
+    while (bytes != NULL && size > 0) {
+        if (bytes[--size] != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool take_event(objrdma_cm_t *cm, objrdma_cm_event_t *event)
 {
     struct rdma_cm_event *raw;
@@ -37,6 +47,7 @@ static bool take_event(objrdma_cm_t *cm, objrdma_cm_event_t *event)
         .id = raw->id,
         .reads_out = params->initiator_depth,
         .reads_in = params->responder_resources,
+        .is_bare = is_all_zeros(params->private_data, params->private_data_len),
     };
     event->parsed =
         objrdma_hello_unpack(params->private_data, params->private_data_len, &event->hello);
@@ -86,6 +97,9 @@ static void handle_accepted(objrdma_cm_t *cm, objrdma_link_t *link, const objrdm
 static void handle_discarded(objrdma_cm_t *cm, objrdma_link_t *link,
                              const objrdma_cm_event_t *event)
 {
+    if (event->type == RDMA_CM_EVENT_ESTABLISHED && link->state == OBJRDMA_LINK_WAIT_DISCONNECT) {
+        return; /* the whole connection was over before this came */
+    }
     if (event->type == RDMA_CM_EVENT_REJECTED || event->type == RDMA_CM_EVENT_DISCONNECTED) {
         link->state = OBJRDMA_LINK_ENDED;
     }

@@ -39,7 +39,7 @@ typedef struct {
     uint64_t source_instance;
     uint32_t conn_id;       /* to be put in every frame to the sender */
     uint16_t segment_units; /* the largest message, in OBJRDMA_SEGMENT_UNIT */
-    uint8_t dc_mtu;         /* enum ibv_mtu */
+    uint8_t mtu;            /* of the sender's port: enum ibv_mtu */
     uint8_t reserved;
     uint32_t dc_target;
     uint32_t landing_key; /* with landing_address: a byte that a remote flush may read */

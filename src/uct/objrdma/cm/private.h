@@ -14,6 +14,7 @@ typedef struct {
     struct rdma_cm_id *id;
     uint8_t reads_out;
     uint8_t reads_in;
+    bool is_bare; /* it has no private data, or only padding */
     objrdma_hello_status_t parsed;
     objrdma_hello_t hello;
 } objrdma_cm_event_t;

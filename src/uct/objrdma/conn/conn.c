@@ -56,9 +56,8 @@ static void start(objrdma_conn_t *conn)
     conn->remote_id = link->peer_hello.conn_id;
     conn->credits = conn->num_granted = link->peer_hello.credits;
     conn->window = link->hello.credits;
-    conn->state = objrdma_queues_on_iwarp(&iface->queues) && !link->is_dialler
-                      ? OBJRDMA_CONN_WAIT_FIRST
-                      : OBJRDMA_CONN_READY;
+    conn->awaits_first = objrdma_queues_on_iwarp(&iface->queues) && !link->is_dialler;
+    conn->state = conn->awaits_first ? OBJRDMA_CONN_WAIT_FIRST : OBJRDMA_CONN_READY;
 
     if (!conn->path->ops->attach(conn) ||
         !objrdma_map_put(&iface->conns_by_id, conn->peer->id, conn)) {

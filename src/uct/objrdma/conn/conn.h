@@ -50,6 +50,7 @@ struct objrdma_conn {
     uint16_t num_granted; /* all credits that the peer has ever given */
 
     bool said_idle, heard_idle, said_retire, heard_retire;
+    bool awaits_first; /* outlasts OBJRDMA_CONN_WAIT_FIRST if that message never comes */
     bool has_departed; /* one side closed it in good order */
     bool has_lost_data;
     bool is_logged;
@@ -156,10 +157,18 @@ static UCS_F_ALWAYS_INLINE int objrdma_conn_reserve(objrdma_conn_t *conn)
 }
 
 /* Never fails for the caller: a request that the provider refuses fails the connection. */
-static UCS_F_ALWAYS_INLINE void objrdma_conn_post(objrdma_conn_t *conn,
-                                                  const objrdma_request_t *request)
+static UCS_F_ALWAYS_INLINE void objrdma_conn_post(objrdma_conn_t *conn, objrdma_request_t *request)
 {
     objrdma_txq_t *txq = conn->txq;
+
+    /* iWARP keeps reads in order, and Soft iWARP refuses a fence on one. It passes to the next. */
+    if (request->opcode == IBV_WR_RDMA_READ && ucs_unlikely(request->flags & IBV_SEND_FENCE) &&
+        objrdma_queues_on_iwarp(&conn->iface->queues)) {
+        request->flags &= ~IBV_SEND_FENCE;
+        conn->needs_fence = true;
+        objrdma_conn_end_burst(conn);
+    }
+
     const int error = objrdma_txq_post(txq, request);
 
     if (request->flags & IBV_SEND_SIGNALED) {

@@ -19,10 +19,10 @@ void objrdma_conn_end(objrdma_conn_t *conn, const objrdma_fault_t *fault)
     conn->has_departed |= conn->state == OBJRDMA_CONN_WAIT_GOODBYE;
     conn->state = OBJRDMA_CONN_WAIT_DRAIN;
     conn->deadline = objrdma_now() + DRAIN_TIME;
-    const bool is_flushing = conn->path != NULL && conn->path->ops->halt(conn);
-
+    /* In this order: on iWARP, halting raises a disconnect that would pass for the cause. */
     objrdma_cm_disconnect(&conn->iface->cm, conn->peer, fault);
-    if (is_flushing && !objrdma_queues_on_iwarp(&conn->iface->queues)) {
+    if (conn->path != NULL && conn->path->ops->halt(conn) &&
+        !objrdma_queues_on_iwarp(&conn->iface->queues)) {
         objrdma_conn_post_last_marker(conn);
     }
     objrdma_conn_schedule(conn);
@@ -166,6 +166,12 @@ static void log_once(objrdma_conn_t *conn, ucs_log_level_t level)
     }
 }
 
+/* On iWARP, a request that its dialler has withdrawn can still be accepted. Nothing went on it. */
+static bool was_withdrawn(const objrdma_conn_t *conn)
+{
+    return conn->awaits_first && conn->peer->fault.status == UCS_ERR_CONNECTION_RESET;
+}
+
 /* A peer that left in good order, with all our data, concerns only endpoints that are used again.
  */
 static void report(objrdma_conn_t *conn)
@@ -176,8 +182,10 @@ static void report(objrdma_conn_t *conn)
         objrdma_ep_t *ep = objrdma_list_pop(&conn->eps, objrdma_ep_t, node);
 
         ucs_list_add_tail(&conn->eps, &ep->node);
-        if (!(ep->gate & OBJRDMA_GATE_CLOSED) &&
-            (conn->has_lost_data || (ep->gate & (OBJRDMA_GATE_ENDING | OBJRDMA_GATE_QUEUED)))) {
+        if ((ep->gate & OBJRDMA_GATE_CLOSED) || (was_withdrawn(conn) && objrdma_ep_connect(ep))) {
+            continue;
+        }
+        if ((conn->has_lost_data || (ep->gate & (OBJRDMA_GATE_ENDING | OBJRDMA_GATE_QUEUED)))) {
             log_once(conn, UCS_LOG_LEVEL_ERROR);
             objrdma_ep_fail(ep, conn->peer->fault.status);
         }

@@ -92,7 +92,7 @@ void objrdma_conn_post_reserved_marker(objrdma_conn_t *conn, unsigned flags, boo
 
     /* The keys are real even for no bytes, since not every iWARP device ignores them. */
     struct ibv_sge sink = {(uintptr_t)landing->addr, reads_a_byte ? 1 : 0, landing->lkey};
-    const objrdma_request_t request = {
+    objrdma_request_t request = {
         .opcode = IBV_WR_RDMA_READ,
         .flags = flags | IBV_SEND_SIGNALED,
         .entries = &sink,

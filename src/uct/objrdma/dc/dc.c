@@ -17,7 +17,6 @@ static ucs_status_t open_link(objrdma_path_t *path, objrdma_link_t *link, objrdm
     link->hello.flags |= OBJRDMA_HELLO_FLAG_DC;
     link->hello.dc_target = dc->target->qp_num;
     link->hello.dc_key = dc->key;
-    link->hello.dc_mtu = dc->attr.mtu;
     return UCS_OK;
 }
 
@@ -41,7 +40,7 @@ static ucs_status_t connect_link(objrdma_path_t *path, objrdma_link_t *link, obj
 
     OBJRDMA_TRY(objrdma_link_qp_attr(link, &init, &mask, fault));
     OBJRDMA_TRY(objrdma_link_qp_attr(link, &route, &mask, fault));
-    if (link->peer_hello.dc_mtu != dc->attr.mtu || !route_fits(dc, &init, &route)) {
+    if (link->peer_hello.mtu != dc->attr.mtu || !route_fits(dc, &init, &route)) {
         return objrdma_fault(fault, UCS_ERR_UNSUPPORTED,
                              "its MTU, GID or partition is not the DC target's");
     }

@@ -60,21 +60,33 @@ bool objrdma_ep_leads_to(const objrdma_ep_t *ep, const uct_iface_addr_t *address
            other.instance == ep->address.instance;
 }
 
+bool objrdma_ep_connect(objrdma_ep_t *ep)
+{
+    objrdma_conn_t *conn = objrdma_conn_to(objrdma_ep_iface(ep), &ep->address);
+    if (conn == NULL) {
+        return false;
+    }
+
+    ep->conn = conn;
+    ep->gate &= ~(OBJRDMA_GATE_UNUSED | OBJRDMA_GATE_ENDING);
+    objrdma_delist(&ep->node);
+    ucs_list_add_tail(&conn->eps, &ep->node);
+    if (ep->pending != NULL) {
+        objrdma_delist(&ep->waiting_node);
+        objrdma_ep_wait(ep);
+    }
+    return true;
+}
+
 ucs_status_t objrdma_ep_open_gate(objrdma_ep_t *ep)
 {
     if (ep->gate & OBJRDMA_GATE_CLOSED) {
         return ep->status;
     }
-
-    if (ep->gate & OBJRDMA_GATE_UNUSED) {
-        ep->conn = objrdma_conn_to(objrdma_ep_iface(ep), &ep->address);
-        if (ep->conn == NULL) {
-            ucs_error("objrdma: connection to %s: out of memory; check 'free' and 'ulimit -v'",
-                      objrdma_ip_text(&ep->address.listener).text);
-            return UCS_ERR_NO_MEMORY;
-        }
-        ucs_list_add_tail(&ep->conn->eps, &ep->node);
-        ep->gate &= ~OBJRDMA_GATE_UNUSED;
+    if ((ep->gate & OBJRDMA_GATE_UNUSED) && !objrdma_ep_connect(ep)) {
+        ucs_error("objrdma: connection to %s: out of memory; check 'free' and 'ulimit -v'",
+                  objrdma_ip_text(&ep->address.listener).text);
+        return UCS_ERR_NO_MEMORY;
     }
     return ep->gate == 0 ? UCS_OK : UCS_ERR_NO_RESOURCE;
 }

@@ -37,6 +37,8 @@ static inline objrdma_iface_t *objrdma_ep_iface(const objrdma_ep_t *ep)
 ucs_status_t objrdma_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p);
 void objrdma_ep_destroy(uct_ep_h tl_ep);
 bool objrdma_ep_leads_to(const objrdma_ep_t *ep, const uct_iface_addr_t *address);
+/* Puts it, with its pending requests, on a connection to its peer. False if memory is short. */
+bool objrdma_ep_connect(objrdma_ep_t *ep);
 ucs_status_t objrdma_ep_open_gate(objrdma_ep_t *ep);
 
 /* Returns UCS_ERR_NO_RESOURCE, and has the handler called if the connection has ended. */
@@ -49,6 +51,7 @@ void objrdma_ep_refuse(const objrdma_ep_t *ep, const char *what, size_t value, s
 /* pending.c */
 ucs_status_t objrdma_ep_pending_add(uct_ep_h tl_ep, uct_pending_req_t *request, unsigned flags);
 void objrdma_ep_pending_purge(uct_ep_h tl_ep, uct_pending_purge_callback_t purge, void *arg);
+void objrdma_ep_wait(objrdma_ep_t *ep);
 void objrdma_ep_dispatch_pending(objrdma_conn_t *conn);
 
 /* flush.c */

@@ -46,6 +46,14 @@ static void put_first(objrdma_ep_t *ep, uct_pending_req_t *request)
     ep->pending = request;
 }
 
+/* What is short may be something that the first request does not need, so it gets one try. */
+void objrdma_ep_wait(objrdma_ep_t *ep)
+{
+    objrdma_enlist(&ep->conn->waiting_eps, &ep->waiting_node);
+    objrdma_enlist(&ep->conn->iface->unflushed, &ep->conn->unflushed_node);
+    objrdma_conn_schedule(ep->conn);
+}
+
 ucs_status_t objrdma_ep_pending_add(uct_ep_h tl_ep, uct_pending_req_t *request, unsigned flags)
 {
     objrdma_ep_t *ep = objrdma_ep_of(tl_ep);
@@ -60,11 +68,7 @@ ucs_status_t objrdma_ep_pending_add(uct_ep_h tl_ep, uct_pending_req_t *request, 
 
     if (ep->pending == NULL) {
         put_first(ep, request);
-
-        /* What is short may be something that this request does not need, so it gets one try. */
-        objrdma_enlist(&ep->conn->waiting_eps, &ep->waiting_node);
-        objrdma_enlist(&ep->conn->iface->unflushed, &ep->conn->unflushed_node);
-        objrdma_conn_schedule(ep->conn);
+        objrdma_ep_wait(ep);
     } else {
         set_next(request, NULL);
         set_next(ep->last_pending, request);

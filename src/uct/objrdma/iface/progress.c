@@ -65,8 +65,11 @@ static void collect_ring(objrdma_iface_t *iface, const struct ibv_wc *wc)
     objrdma_rx_t *rx = objrdma_rxq_take_oldest(conn->ring);
     if (wc->status != IBV_WC_SUCCESS) {
         objrdma_conn_end_by_completion(conn, wc->status);
-    } else if (conn->state == OBJRDMA_CONN_WAIT_FIRST && wc->byte_len == 0) {
-        conn->state = OBJRDMA_CONN_READY;
+    } else if (conn->awaits_first && wc->byte_len == 0) {
+        conn->awaits_first = false;
+        if (conn->state == OBJRDMA_CONN_WAIT_FIRST) {
+            conn->state = OBJRDMA_CONN_READY;
+        }
         objrdma_rxq_recycle(conn->ring, &rx->buffer);
         objrdma_conn_schedule(conn);
     } else {

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <ucs/sys/math.h>
 
 static unsigned max_ring_depth(const objrdma_queues_t *queues)
 {
@@ -35,6 +36,11 @@ static ucs_status_t move_qp(const objrdma_link_t *link, enum ibv_qp_state state,
 
     attr.qp_access_flags = IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
                            (link->path->caps.has_atomics ? IBV_ACCESS_REMOTE_ATOMIC : 0);
+    /* rdmacm gives both ends the dialler's MTU, even if the other port's is smaller. */
+    if (link->peer_hello.mtu >= IBV_MTU_256) {
+        attr.path_mtu =
+            ucs_min((uint8_t)attr.path_mtu, ucs_min(link->hello.mtu, link->peer_hello.mtu));
+    }
     attr.min_rnr_timer = OBJRDMA_RNR_TIMER;
     attr.timeout = link->path->queues->ack_timeout;
     attr.retry_cnt = OBJRDMA_RETRY_COUNT;
