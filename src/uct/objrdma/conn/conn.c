@@ -63,9 +63,8 @@ static void start(objrdma_conn_t *conn)
     conn->remote_id = link->peer_hello.conn_id;
     conn->credits = conn->num_granted = conn->import == NULL ? link->peer_hello.credits : 0;
     conn->window = link->hello.credits;
-    conn->state = objrdma_queues_on_iwarp(&iface->queues) && !link->is_dialler
-                      ? OBJRDMA_CONN_WAIT_FIRST
-                      : OBJRDMA_CONN_READY;
+    conn->awaits_first = objrdma_queues_on_iwarp(&iface->queues) && !link->is_dialler;
+    conn->state = conn->awaits_first ? OBJRDMA_CONN_WAIT_FIRST : OBJRDMA_CONN_READY;
 
     if (conn->import != NULL) {
         conn->import->is_connected = true;

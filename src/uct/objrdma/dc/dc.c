@@ -15,7 +15,6 @@ static ucs_status_t open_link(objrdma_path_t *path, objrdma_link_t *link, objrdm
     }
     link->qp_num = link->qpn->number;
     link->hello.flags |= OBJRDMA_HELLO_FLAG_DC;
-    link->hello.dc_mtu = dc->attr.mtu;
     if (!objrdma_link_is_import(link)) {
         link->hello.dc_target = dc->target->qp_num;
         link->hello.dc_key = path->queues->dc_key;
@@ -43,7 +42,7 @@ static ucs_status_t connect_link(objrdma_path_t *path, objrdma_link_t *link, obj
 
     OBJRDMA_TRY(objrdma_link_qp_attr(link, &init, &mask, fault));
     OBJRDMA_TRY(objrdma_link_qp_attr(link, &route, &mask, fault));
-    if (link->peer_hello.dc_mtu != dc->attr.mtu || !route_fits(dc, &init, &route)) {
+    if (link->peer_hello.mtu != dc->attr.mtu || !route_fits(dc, &init, &route)) {
         return objrdma_fault(fault, UCS_ERR_UNSUPPORTED,
                              "its MTU, GID or partition is not the DC target's");
     }
