@@ -1,0 +1,108 @@
+#include "object/host.h"
+
+#include "object/outcome.h"
+
+#include <netdb.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+ucs_sock_addr_t objrdma_host_socket(const objrdma_host_t *host)
+{
+    const bool is_v6 = host->address.ss_family == AF_INET6;
+
+    return (ucs_sock_addr_t){(const struct sockaddr *)&host->address,
+                             is_v6 ? sizeof(struct sockaddr_in6) : sizeof(struct sockaddr_in)};
+}
+
+void objrdma_host_init(objrdma_host_t *host, const struct sockaddr_storage *address)
+{
+    char port[sizeof("65535")] = "0";
+    ucs_sock_addr_t socket;
+
+    host->address = *address;
+    socket = objrdma_host_socket(host);
+    if (getnameinfo(socket.addr, socket.addrlen, host->ip, sizeof(host->ip), port, sizeof(port),
+                    NI_NUMERICHOST | NI_NUMERICSERV) != 0) {
+        snprintf(host->ip, sizeof(host->ip), "unknown");
+    }
+    snprintf(host->name, sizeof(host->name), (address->ss_family == AF_INET6) ? "[%s]:%s" : "%s:%s",
+             host->ip, port);
+}
+
+static bool is_port(const char *text, bool may_be_zero)
+{
+    const size_t digits = strspn(text, "0123456789");
+    const unsigned long port = strtoul(text, NULL, 10);
+
+    return (digits > 0) && (text[digits] == '\0') && (port <= UINT16_MAX) &&
+           (may_be_zero || (port > 0));
+}
+
+/* Returns what is wrong, or NULL. */
+static const char *split(const char *text, bool to_listen, char *name, const char **port_p)
+{
+    const char *colon = strrchr(text, ':');
+    size_t length;
+
+    if ((colon == NULL) || (strchr(colon, ']') != NULL)) {
+        return "it has no port; write HOST:PORT";
+    }
+    length = colon - text;
+    if ((length >= 2) && (text[0] == '[') && (colon[-1] == ']')) {
+        ++text;
+        length -= 2;
+    } else if (memchr(text, ':', length) != NULL) {
+        return "an IPv6 address needs brackets; write [ADDRESS]:PORT";
+    }
+    if ((length == 0) || (length >= NI_MAXHOST)) {
+        return "the host is missing or too long; write HOST:PORT";
+    }
+    if (!is_port(colon + 1, to_listen)) {
+        return to_listen ? "the port is not a number from 0 to 65535"
+                         : "the port is not a number from 1 to 65535";
+    }
+    snprintf(name, NI_MAXHOST, "%.*s", (int)length, text);
+    *port_p = colon + 1;
+    return NULL;
+}
+
+static ucs_status_t refuse(const char *text, const char *why)
+{
+    objrdma_failure_t escaped = {0};
+
+    objrdma_fail(&escaped, OBJRDMA_OUTCOME(UNREACHABLE), "cannot use the address '%.200s': %s",
+                 text, why);
+    return objrdma_error(UCS_ERR_INVALID_ADDR, "%s", escaped.message);
+}
+
+ucs_status_t objrdma_host_resolve(const char *text, bool to_listen, objrdma_host_t *host)
+{
+    const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    struct sockaddr_storage address = {0};
+    struct addrinfo *found, *chosen;
+    char name[NI_MAXHOST];
+    const char *port, *why;
+    int error;
+
+    text = (text != NULL) ? text : "";
+    why = split(text, to_listen, name, &port);
+    if (why != NULL) {
+        return refuse(text, why);
+    }
+    error = getaddrinfo(name, port, &hints, &found);
+    if (error != 0) {
+        return refuse(text, gai_strerror(error));
+    }
+    chosen = found;
+    for (struct addrinfo *next = found; next != NULL; next = next->ai_next) {
+        if (next->ai_family == AF_INET) {
+            chosen = next;
+            break;
+        }
+    }
+    memcpy(&address, chosen->ai_addr, chosen->ai_addrlen);
+    freeaddrinfo(found);
+    objrdma_host_init(host, &address);
+    return UCS_OK;
+}

@@ -1,0 +1,26 @@
+/* "HOST:PORT" and socket addresses. */
+#ifndef UCP_OBJRDMA_HOST_H
+#define UCP_OBJRDMA_HOST_H
+
+#include "api/base.h"
+
+#include <net/if.h>
+#include <netinet/in.h>
+#include <stdbool.h>
+
+#define OBJRDMA_HOST_IP_MAX (INET6_ADDRSTRLEN + IF_NAMESIZE)
+
+typedef struct {
+    struct sockaddr_storage address;
+    char ip[OBJRDMA_HOST_IP_MAX];
+    char name[OBJRDMA_HOST_IP_MAX + sizeof("[]:65535")];
+} objrdma_host_t;
+
+/* A name with both kinds of address gives IPv4, so that clients and servers agree. */
+ucs_status_t objrdma_host_resolve(const char *text, bool to_listen, objrdma_host_t *host);
+
+void objrdma_host_init(objrdma_host_t *host, const struct sockaddr_storage *address);
+
+ucs_sock_addr_t objrdma_host_socket(const objrdma_host_t *host);
+
+#endif
