@@ -1,13 +1,26 @@
 noinst_PROGRAMS = objrdma_gtest
 
-objrdma_gtest_CPPFLAGS = $(BASE_CPPFLAGS) -I$(srcdir) -I$(top_srcdir)/contrib/softnic $(UCX_CPPFLAGS)
+objrdma_gtest_CPPFLAGS = $(BASE_CPPFLAGS) -I$(srcdir) -I$(top_srcdir)/contrib/softnic $(UCX_CPPFLAGS) \
+	-I$(top_srcdir)/src/ucp_ext
 objrdma_gtest_CXXFLAGS = $(BASE_CXXFLAGS)
 objrdma_gtest_LDFLAGS = -no-install $(UCX_LDFLAGS)
-objrdma_gtest_LDADD = -lgtest -lucp -luct -lucs -lrdmacm -libverbs -ldl
+objrdma_gtest_LDADD = $(top_builddir)/src/ucp_ext/libucp_objrdma.la \
+	-lgtest -lucp -luct -lucs -lrdmacm -libverbs -ldl
 
 # A folder's unit.cc includes its other sources. Reading the headers of GoogleTest and the standard
 # library once per folder, not per file, more than halves the time to compile and to lint.
 objrdma_gtest_SOURCES = uct/unit.cc cm/unit.cc dc/unit.cc ucp/unit.cc common/unit.cc
+
+# Stand-ins with the sonames of the GPU drivers. -rpath makes libtool build them as shared libraries.
+noinst_LTLIBRARIES = libcuda.la libhsa-runtime64.la
+libcuda_la_SOURCES = window/stand_in_gpu.c
+libhsa_runtime64_la_SOURCES = window/stand_in_gpu.c
+libcuda_la_LDFLAGS = -rpath /nowhere -version-info 1
+libhsa_runtime64_la_LDFLAGS = $(libcuda_la_LDFLAGS)
+AM_CPPFLAGS = $(BASE_CPPFLAGS)
+AM_CFLAGS = $(BASE_CFLAGS)
+objrdma_gtest_CPPFLAGS += -DSTAND_IN_DIR='"$(abs_builddir)/.libs"'
+objrdma_gtest_SOURCES += window/unit.cc
 
 EXTRA_DIST = \
 	cm/fake_peer.cc \
@@ -52,4 +65,11 @@ EXTRA_DIST = \
 	uct/test_md.cc \
 	uct/test_order.cc \
 	uct/test_receive.cc \
-	uct/test_transfer.cc
+	uct/test_transfer.cc \
+	window/parties.cc \
+	window/parties.h \
+	window/test_device_memory.cc \
+	window/test_exporter.cc \
+	window/test_protection.cc \
+	window/test_remote.cc \
+	window/test_task.cc

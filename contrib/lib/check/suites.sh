@@ -40,6 +40,8 @@ suite_apps() {
 
 suite_launcher() { tally "$name" lines 60 test/apps/launcher.sh "$prefix"; }
 
+suite_headers() { tally "$name" lines 60 test/apps/headers.sh "$prefix" "$(ucx_of "$build")"; }
+
 suite_harness() { tally "$name" lines 60 test/apps/harness.sh; }
 
 suite_no-device() { tally "$name" lines 120 test/apps/no-device.sh "$prefix" "$(ucx_of "$build")"; }

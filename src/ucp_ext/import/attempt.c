@@ -89,6 +89,7 @@ static void advance(objrdma_task_t *task)
 ucs_status_t objrdma_attempt_start(objrdma_task_t *task, objrdma_channel_t **slot)
 {
     OBJRDMA_TRY(objrdma_remote_init(task->importer, task->host, slot, &task->token, &task->remote));
+    task->is_on_kept_channel = task->remote.channel->import->is_connected;
     task->needs_flush = task->is_write;
     task->next_piece = 0;
     task->posted_bytes = 0;

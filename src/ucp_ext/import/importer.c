@@ -18,6 +18,13 @@ ucs_status_t ucp_objrdma_importer_create(const ucp_objrdma_importer_params_t *pa
     OBJRDMA_TRY(objrdma_check_fields(
         "ucp_objrdma_importer_params_t", mask, UCP_OBJRDMA_IMPORTER_FIELD_CLOCK,
         UCP_OBJRDMA_IMPORTER_FIELD_CONTEXT | UCP_OBJRDMA_IMPORTER_FIELD_WORKER));
+    if (params->context == NULL || params->worker == NULL) {
+        return objrdma_error(UCS_ERR_INVALID_PARAM, "the importer's context or worker is NULL");
+    }
+    if ((mask & UCP_OBJRDMA_IMPORTER_FIELD_IDLE_TIME) && !(params->idle_time >= 0)) {
+        return objrdma_error(UCS_ERR_INVALID_PARAM, "the idle time must be 0 or more, not %g",
+                             params->idle_time);
+    }
     OBJRDMA_TRY(objrdma_transport(&ext));
 
     ucp_objrdma_importer_h importer = malloc(sizeof(*importer));

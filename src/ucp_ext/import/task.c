@@ -147,7 +147,10 @@ static bool judge_attempt(objrdma_task_t *task)
     const bool is_host_gone = is_link_failure && !was_aborted &&
                               (!channel->import->is_connected ||
                                (task->is_retry && task->status == UCS_ERR_ENDPOINT_TIMEOUT));
-    const bool gets_retry = is_link_failure && !is_host_gone && !task->is_retry;
+
+    /* An exporter that drops its connections takes the idle one for retries too. */
+    const bool is_proven_guilty = task->is_retry && !(was_aborted && task->is_on_kept_channel);
+    const bool gets_retry = is_link_failure && !is_host_gone && !is_proven_guilty;
 
     task->via = objrdma_channel_via(channel);
     objrdma_remote_cleanup(&task->remote);

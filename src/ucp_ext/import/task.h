@@ -21,6 +21,7 @@ typedef struct {
     /* The current attempt. */
     struct ucp_objrdma_remote remote;
     bool is_retry;
+    bool is_on_kept_channel; /* which may have been dead before the attempt */
     bool needs_flush;
     bool is_posting;
     size_t next_piece;

@@ -20,6 +20,7 @@ ucs_status_t objrdma_transport(const objrdma_ext_t **ext_p)
     return UCS_OK;
 }
 
+/* "auto" counts as on: for endpoints that handle a peer's failure, it is. */
 static bool is_on(const char *settings, const char *name)
 {
     const char *value = strstr(settings, name);
@@ -28,7 +29,7 @@ static bool is_on(const char *settings, const char *name)
         return false;
     }
     value += strlen(name);
-    return strncmp(value, "=y", 2) == 0 || strncmp(value, "=on", 3) == 0;
+    return strncmp(value, "=n", 2) != 0 && strncmp(value, "=off", 4) != 0;
 }
 
 ucs_status_t objrdma_config_check(const ucp_config_t *config)
@@ -53,7 +54,7 @@ ucs_status_t objrdma_config_check(const ucp_config_t *config)
     for (size_t i = 0; i < sizeof(unsafe) / sizeof(unsafe[0]); ++i) {
         if (is_on(settings, unsafe[i])) {
             status = objrdma_error(UCS_ERR_UNSUPPORTED,
-                                   "tokens cannot be imported while %s is on; check the "
+                                   "tokens cannot be imported unless %s is off; check the "
                                    "environment and ucx.conf",
                                    unsafe[i]);
         }

@@ -173,6 +173,21 @@ void fake_peer::send(const bytes &message)
     require(ibv_post_send(m_id->qp, &request, &refused) == 0, "ibv_post_send");
 }
 
+bytes fake_peer::access(ibv_wr_opcode opcode, const void *address, uint32_t key)
+{
+    const size_t offset = (SLOTS / 2 + m_sent++) * SLOT_SIZE;
+    ibv_sge buffer = {reinterpret_cast<uintptr_t>(m_buffers.data + offset), 8, m_mr->lkey};
+    ibv_send_wr request = {}, *refused;
+
+    request.sg_list = &buffer;
+    request.num_sge = 1;
+    request.opcode = opcode;
+    request.wr.rdma = {reinterpret_cast<uintptr_t>(address), key};
+    require(ibv_post_send(m_id->qp, &request, &refused) == 0, "ibv_post_send");
+    settle();
+    return m_buffers.contents().substr(offset, 8);
+}
+
 bytes fake_peer::receive()
 {
     ibv_wc entry = {};

@@ -34,6 +34,9 @@ public:
 
     void send(const bytes &message);
 
+    /** Posts an RDMA read into, or a write from, 8 zero bytes. Returns them, after a while. */
+    bytes access(ibv_wr_opcode opcode, const void *address, uint32_t key);
+
     /** The next message that is not empty. */
     bytes receive();
 

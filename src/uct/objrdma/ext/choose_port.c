@@ -127,12 +127,19 @@ ucs_status_t objrdma_exporter_choose_port(const objrdma_exporter_params_t *param
                              params->peer);
     }
 
+    if (params->has_gid_index && (params->device == NULL || params->address != NULL)) {
+        return objrdma_fault(fault, UCS_ERR_INVALID_PARAM,
+                             "a GID index needs a device, and stands for an address: give one of "
+                             "the two, not both");
+    }
+
     /* This stands unless a device has a more precise complaint. */
-    objrdma_fault_describe(fault, UCS_ERR_NO_DEVICE,
-                           "no active RDMA port with an IP address matches device '%.32s' and "
-                           "address '%.64s'; check 'rdma link', 'ip address' and UCX_NET_DEVICES",
-                           params->device != NULL ? params->device : "any",
-                           params->address != NULL ? params->address : "any");
+    objrdma_fault_describe(
+        fault, UCS_ERR_NO_DEVICE,
+        "no active RDMA port with an IP address matches device '%.32s', port %u (0 is any) and "
+        "address '%.64s'; check 'rdma link', 'ip address' and UCX_NET_DEVICES",
+        params->device != NULL ? params->device : "any", params->port,
+        params->address != NULL ? params->address : "any");
 
     struct ibv_device **devices = ibv_get_device_list(NULL);
     if (params->peer != NULL) {
