@@ -2,7 +2,7 @@ ACLOCAL_AMFLAGS = -I m4
 
 SUBDIRS = src/uct/objrdma src/ucp_ext src/tools contrib/softnic
 if HAVE_GTEST
-SUBDIRS += test/gtest test/softnic
+SUBDIRS += test/gtest test/softnic test/fuzz test/command
 endif
 
 EXTRA_DIST = LICENSE autogen.sh docs test/apps test/matrix \

@@ -16,6 +16,7 @@ OBJRDMA_UCX
 OBJRDMA_RDMA
 OBJRDMA_OBJECTS
 OBJRDMA_SOFTNIC
+OBJRDMA_COMMAND
 OBJRDMA_GTEST
 
 AC_CONFIG_FILES([
@@ -25,6 +26,8 @@ AC_CONFIG_FILES([
     src/ucp_ext/Makefile
     src/ucp_ext/ucp-objrdma.pc
     src/uct/objrdma/Makefile
+    test/command/Makefile
+    test/fuzz/Makefile
     test/gtest/Makefile
     test/softnic/Makefile
 ])

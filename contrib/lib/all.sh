@@ -13,5 +13,7 @@
 . "${BASH_SOURCE[0]%/*}/product.sh"
 # shellcheck source=contrib/lib/devices.sh
 . "${BASH_SOURCE[0]%/*}/devices.sh"
+# shellcheck source=contrib/lib/objects.sh
+. "${BASH_SOURCE[0]%/*}/objects.sh"
 # shellcheck source=contrib/lib/ports.sh
 . "${BASH_SOURCE[0]%/*}/ports.sh"

@@ -2,10 +2,11 @@
 # What the scripts need installed. Needs messages.sh and packages.sh.
 
 build_packages=(autoconf automake libtool make gcc g++ libc6-dev libucx-dev ucx-utils
-    libibverbs-dev librdmacm-dev ibverbs-providers ibverbs-utils libisal-dev libssl-dev)
-test_packages=(libgtest-dev openmpi-bin libopenmpi-dev rdmacm-utils perftest)
-lint_packages=(git bear clang-format clang-tidy shellcheck mypy)
-bench_packages=(perftest python3)
+    libibverbs-dev librdmacm-dev ibverbs-providers ibverbs-utils libisal-dev libssl-dev
+    libjansson-dev)
+test_packages=(libgtest-dev openmpi-bin libopenmpi-dev rdmacm-utils perftest jq)
+lint_packages=(git bear clang libclang-rt-dev clang-format clang-tidy shellcheck mypy)
+bench_packages=(perftest python3 jq time openssl)
 
 # Installs the packages. Elsewhere than on Debian and Ubuntu it names them, and lets the build try.
 require_or_name() {
@@ -15,7 +16,7 @@ require_or_name() {
     fi
     say "cannot install packages on this distribution. Debian calls them: $*"
     say "to build on Fedora or RHEL: dnf install autoconf automake libtool make gcc gcc-c++" \
-        "ucx ucx-devel rdma-core-devel libibverbs-utils isa-l-devel openssl-devel"
+        "ucx ucx-devel rdma-core-devel libibverbs-utils isa-l-devel openssl-devel jansson-devel"
 }
 
 require_micromamba() {

@@ -1,13 +1,15 @@
 noinst_PROGRAMS = objrdma_gtest
 
-objrdma_gtest_CPPFLAGS = $(BASE_CPPFLAGS) -I$(srcdir) -I$(top_srcdir)/contrib/softnic $(UCX_CPPFLAGS)
+objrdma_gtest_CPPFLAGS = $(BASE_CPPFLAGS) -I$(srcdir) -I$(top_srcdir)/contrib/softnic $(UCX_CPPFLAGS) \
+	-I$(top_srcdir)/src/ucp_ext -DFUZZ_CORPUS='"$(abs_top_srcdir)/test/fuzz/corpus"'
 objrdma_gtest_CXXFLAGS = $(BASE_CXXFLAGS)
 objrdma_gtest_LDFLAGS = -no-install $(UCX_LDFLAGS)
-objrdma_gtest_LDADD = -lgtest -lucp -luct -lucs -lrdmacm -libverbs -ldl
+objrdma_gtest_LDADD = $(top_builddir)/src/ucp_ext/libucp_objrdma.la \
+	-lgtest -lucp -luct -lucs -lrdmacm -libverbs -ldl
 
 # A folder's unit.cc includes its other sources. Reading the headers of GoogleTest and the standard
 # library once per folder, not per file, more than halves the time to compile and to lint.
-objrdma_gtest_SOURCES = uct/unit.cc cm/unit.cc dc/unit.cc ucp/unit.cc common/unit.cc
+objrdma_gtest_SOURCES = uct/unit.cc cm/unit.cc dc/unit.cc ucp/unit.cc token/unit.cc common/unit.cc
 
 EXTRA_DIST = \
 	cm/fake_peer.cc \
@@ -41,6 +43,7 @@ EXTRA_DIST = \
 	common/wait.cc \
 	common/wait.h \
 	dc/test_dc.cc \
+	token/test_token.cc \
 	ucp/test_calls.cc \
 	ucp/test_worker.cc \
 	ucp/ucp_node.cc \

@@ -38,6 +38,14 @@ suite_apps() {
         test/apps/run "${options[@]}" "--soft=$profile" "--preload=$runtime" "$prefix"
 }
 
+suite_command() {
+    local options=("--rogue=$work/$build/test/command/rogue_server")
+    [[ $fabric != device ]] || options+=("--device=$device")
+    on_fabric lines 300 test/command/run "${options[@]}" "--soft=$profile" "--preload=$runtime" "$prefix"
+}
+
+suite_fuzz() { tally "$name" lines 300 test/fuzz/run "$work/$build"; }
+
 suite_launcher() { tally "$name" lines 60 test/apps/launcher.sh "$prefix"; }
 
 suite_harness() { tally "$name" lines 60 test/apps/harness.sh; }

@@ -1,0 +1,109 @@
+#include "client/location.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define SCHEME "ucx://"
+
+bool location_is_url(const char *text)
+{
+    const size_t length = strcspn(text, ":/");
+
+    return (length > 0) && text_starts_with(text + length, "://");
+}
+
+char *server_address_parse(const struct argp_state *state, const char *text)
+{
+    const char *end = (text[0] == '[') ? strchr(text, ']') : text + strcspn(text, ":");
+
+    if ((end == NULL) || (end == text) || ((*end == ':') && (strchr(end + 1, ':') != NULL))) {
+        options_refuse(state, "'%s' is not HOST:PORT; an IPv6 address goes in brackets", text);
+    }
+    end += (*end == ']');
+    if (*end == '\0') {
+        return text_format("%s:" DEFAULT_PORT, text);
+    }
+
+    const size_t digits = strspn(end + 1, "0123456789");
+    if ((*end != ':') || (digits == 0) || (end[1 + digits] != '\0') ||
+        (strtoul(end + 1, NULL, 10) > UINT16_MAX)) {
+        options_refuse(state, "the port in '%s' is not a number up to 65535", text);
+    }
+    return text_format("%s", text);
+}
+
+location_t location_make(const char *server, const char *bucket, const char *key)
+{
+    return (location_t){
+        .url = text_format(SCHEME "%s/%s%s%s", server, bucket, (key[0] != '\0') ? "/" : "", key),
+        .server = text_format("%s", server),
+        .bucket = text_format("%s", bucket),
+        .key = text_format("%s", key)};
+}
+
+/* Returns the text up to the next '/', and moves past that. */
+static char *take_part(const char **text_p)
+{
+    const size_t length = strcspn(*text_p, "/");
+    char *part = allocated(strndup(*text_p, length));
+
+    *text_p += length + ((*text_p)[length] == '/');
+    return part;
+}
+
+location_t location_parse(const struct argp_state *state, const char *text)
+{
+    if (strncasecmp(text, SCHEME, strlen(SCHEME)) != 0) {
+        options_refuse(state, "'%s' is not of the form " SCHEME "HOST:PORT/bucket/key", text);
+    }
+
+    const char *key = text + strlen(SCHEME);
+    char *host = take_part(&key);
+    char *server = server_address_parse(state, host);
+    char *bucket = take_part(&key);
+
+    if ((bucket[0] == '\0') && (key[0] != '\0')) {
+        options_refuse(state, "the bucket in '%s' is empty", text);
+    }
+
+    const location_t location = location_make(server, bucket, key);
+    free(host);
+    free(server);
+    free(bucket);
+    return location;
+}
+
+bool location_is_folder(const location_t *location)
+{
+    return (location->key[0] == '\0') || (location->key[strlen(location->key) - 1] == '/');
+}
+
+location_t location_join(const location_t *folder, const char *name)
+{
+    char *key = text_format("%s%s%s", folder->key, location_is_folder(folder) ? "" : "/", name);
+    const location_t location = location_make(folder->server, folder->bucket, key);
+
+    free(key);
+    return location;
+}
+
+void location_free(location_t *location)
+{
+    free(location->url);
+    free(location->server);
+    free(location->bucket);
+    free(location->key);
+    *location = (location_t){0};
+}
+
+ucp_objrdma_request_params_t location_params(const location_t *location)
+{
+    return (ucp_objrdma_request_params_t){
+        .field_mask = ((location->bucket[0] != '\0') ? UCP_OBJRDMA_REQUEST_FIELD_BUCKET : 0) |
+                      ((location->key[0] != '\0') ? UCP_OBJRDMA_REQUEST_FIELD_KEY : 0),
+        .bucket = location->bucket,
+        .key = location->key};
+}

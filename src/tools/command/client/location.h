@@ -1,0 +1,39 @@
+/* Where an object is: ucx://HOST:PORT/bucket/key. */
+#ifndef OBJRDMA_COMMAND_LOCATION_H
+#define OBJRDMA_COMMAND_LOCATION_H
+
+#include "base/options.h"
+
+#define DEFAULT_PORT "18600"
+
+/* Nothing is percent-decoded: as with AWS's tools, all that follows the bucket is the key. */
+typedef struct {
+    char *url;    /* as it is shown */
+    char *server; /* "HOST:PORT" */
+    char *bucket; /* these two may be "" */
+    char *key;
+} location_t;
+
+/* Whether it starts like a URL of any scheme. */
+bool location_is_url(const char *text);
+
+/* Ends the program if the text is no such URL. */
+location_t location_parse(const struct argp_state *state, const char *text);
+
+/* The same bucket, with `name` inside the key's folder. "" gives that folder, with its '/'. */
+location_t location_join(const location_t *folder, const char *name);
+
+location_t location_make(const char *server, const char *bucket, const char *key);
+
+void location_free(location_t *location);
+
+/* Whether the key is empty or ends with '/'. */
+bool location_is_folder(const location_t *location);
+
+/* Parameters with the bucket and the key set. */
+ucp_objrdma_request_params_t location_params(const location_t *location);
+
+/* Checks HOST[:PORT], and adds the default port. Ends the program if it is bad. Free the result. */
+char *server_address_parse(const struct argp_state *state, const char *text);
+
+#endif

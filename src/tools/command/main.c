@@ -1,0 +1,101 @@
+/* objrdma: serves and moves objects by RDMA. */
+#include "subcommands.h"
+
+#include "base/system.h"
+#include "base/text.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+const char *argp_program_version = "objrdma " PACKAGE_VERSION;
+
+static const subcommand_t subcommands[] = {
+    {"serve", serve_main}, {"cp", cp_main},         {"ls", ls_main},       {"rm", rm_main},
+    {"token", token_main}, {"doctor", doctor_main}, {"bench", bench_main}, {NULL, NULL}};
+
+typedef struct {
+    const subcommand_t *subcommand;
+    int position;
+} arguments_t;
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+    arguments_t *arguments = state->input;
+
+    switch (key) {
+    case ARGP_KEY_ARG:
+        if (strcmp(value, "help") == 0) {
+            argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
+        }
+        arguments->subcommand = subcommand_find(subcommands, value);
+        if (arguments->subcommand == NULL) {
+            options_refuse(state, "there is no command '%s'", value);
+        }
+        arguments->position = state->next - 1;
+        state->next = state->argc;
+        return 0;
+    case ARGP_KEY_NO_ARGS:
+        options_refuse(state, "no command given");
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp parser = {
+    .parser = parse_option,
+    .args_doc = "COMMAND [ARGUMENT...]",
+    .doc = "Serve and move objects by RDMA.\n\n"
+           "  serve    Serve a directory\n"
+           "  cp       Copy to and from a server\n"
+           "  ls       List buckets and objects\n"
+           "  rm       Remove objects\n"
+           "  token    Decode an RDMA token\n"
+           "  doctor   Check this machine, and the way to a server\n"
+           "  bench    Measure rates and latencies\v"
+           "'objrdma COMMAND --help' has each one's options, and an example. With no RDMA adapter, "
+           "put 'objrdma-run --soft --' before the command.\n\n"
+           "Exit status: 0 done; 1 failed; 2 wrong usage; 3 no such object or file; 4 access "
+           "denied; 5 the server is unreachable, busy or silent."};
+
+static void raise_limit(int resource)
+{
+    struct rlimit limit;
+
+    if (getrlimit(resource, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(resource, &limit);
+    }
+}
+
+static void prepare_process(void)
+{
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+    raise_limit(RLIMIT_MEMLOCK);
+    raise_limit(RLIMIT_NOFILE);
+    signal(SIGXFSZ, SIG_IGN);
+    /* UCX has taken this one to turn on its debug log, and has lost what nohup asked for. */
+    signal(SIGHUP, SIG_IGN);
+    report_take_over_ucx_log();
+}
+
+int main(int argc, char **argv)
+{
+    arguments_t arguments = {0};
+
+    options_parse(&parser, argc, argv, &arguments);
+    prepare_process();
+
+    char *name = text_format("objrdma %s", arguments.subcommand->name);
+    argv[arguments.position] = name;
+    exit_code_t code =
+        arguments.subcommand->run(argc - arguments.position, argv + arguments.position);
+    free(name);
+
+    if ((fflush(stdout) != 0) || ferror(stdout)) {
+        code = exit_code_join(code, report_failure(EXIT_FAILED, "cannot write to standard output"));
+    }
+    interrupts_deliver();
+    return code;
+}
