@@ -51,8 +51,8 @@ void ucp_objrdma_importer_destroy(ucp_objrdma_importer_h importer);
 
 /**
  * Progresses the worker, ends tasks that are past their deadline and closes idle connections.
- * Tasks that move bytes also finish under plain ucp_worker_progress. Returns non-zero if anything
- * happened.
+ * While tasks run, call it in place of ucp_worker_progress, which alone does not end them all.
+ * Returns non-zero if anything happened.
  */
 unsigned ucp_objrdma_importer_progress(ucp_objrdma_importer_h importer);
 
@@ -138,8 +138,8 @@ typedef struct {
 /**
  * Reads from, or writes to, a token's window. UCS_OK promises exactly one completion, which never
  * comes inside this call; a write's says that the bytes are in the exporter's memory. Any other
- * status, such as UCS_ERR_OUT_OF_RANGE, says that nothing was posted. A task that fails on a
- * connection that it shared is tried once more by itself, so only the guilty one fails.
+ * status, such as UCS_ERR_OUT_OF_RANGE, says that nothing was posted. A task whose
+ * connection fails is tried again by itself, so only the guilty one fails.
  */
 ucs_status_t ucp_objrdma_task_read(ucp_objrdma_importer_h importer,
                                    const ucp_objrdma_task_params_t *params);

@@ -38,7 +38,7 @@ typedef struct {
     const char *address; /**< A local IP address, or a list as in UCX_OBJRDMA_SOURCE_ADDRESS */
     const char *device;  /**< Such as "mlx5_0" */
     unsigned port;       /**< Of the device, from 1 */
-    unsigned gid_index;  /**< On RoCE, the GID whose IP address to use; needs `device` */
+    unsigned gid_index;  /**< On RoCE, the GID to use; needs `device`, not `address` */
     uint64_t dc_key;     /**< Default: UCP_OBJRDMA_DEFAULT_DC_KEY if foreign, else random */
     uint64_t flags;      /**< ucp_objrdma_exporter_flag bits */
     const char *peer;    /**< An IP address of the tokens' holder: prefer a port that reaches it */

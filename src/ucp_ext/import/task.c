@@ -1,6 +1,6 @@
 /*
  * The outcome of tasks. One bad access fails all that share its connection, so each of them is
- * tried once more, alone on another, and only the guilty one fails twice.
+ * tried again, alone on another, and only the guilty one fails there too.
  */
 #include "import/task.h"
 

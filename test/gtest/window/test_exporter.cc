@@ -72,6 +72,7 @@ TEST_F(exporter_open, by_device_port_and_gid_index)
         }
     }
     EXPECT_EQ(1U, matches);
+    logged::errors({"skipping", "no IP address"}); /* for link-local GIDs */
 }
 
 TEST_F(exporter_open, names_a_bad_value)
@@ -89,7 +90,8 @@ TEST_F(exporter_open, names_a_bad_value)
     EXPECT_REFUSED(UCS_ERR_UNSUPPORTED, "unknown bits", open(UCS_BIT(40)));
     EXPECT_REFUSED(UCS_ERR_UNSUPPORTED, "flags", open(UCP_OBJRDMA_EXPORTER_FIELD_FLAGS));
     EXPECT_REFUSED(UCS_ERR_INVALID_PARAM, "no-peer", open(UCP_OBJRDMA_EXPORTER_FIELD_PEER));
-    EXPECT_REFUSED(UCS_ERR_INVALID_PARAM, "no-address", open(UCP_OBJRDMA_EXPORTER_FIELD_ADDRESS));
+    EXPECT_REFUSED(UCS_ERR_NO_DEVICE, "no-address", open(UCP_OBJRDMA_EXPORTER_FIELD_ADDRESS));
+    logged::errors({"skipping", "no IP address"});
     EXPECT_REFUSED(UCS_ERR_NO_DEVICE, "absent0", open(device));
     EXPECT_REFUSED(UCS_ERR_INVALID_PARAM, "required", open(gid));
     params.device = adapter.c_str();
