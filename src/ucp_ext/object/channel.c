@@ -11,7 +11,7 @@
 typedef struct {
     ucs_list_link_t link;
     objrdma_channel_t *channel; /* NULL once that has closed */
-    size_t size;
+    ucp_dt_iov_t iov;
     uint8_t bytes[];
 } letter_t;
 
@@ -117,7 +117,7 @@ static void retire(letter_t *letter, ucs_status_t status)
 {
     if (letter->channel != NULL) {
         note_status(letter->channel, status);
-        letter->channel->unsent_bytes -= letter->size;
+        letter->channel->unsent_bytes -= letter->iov.length;
         ucs_list_del(&letter->link);
     }
     free(letter);
@@ -133,9 +133,11 @@ void objrdma_channel_send(objrdma_channel_t *channel, const objrdma_wire_message
 {
     const size_t size = objrdma_wire_size(message);
     ucp_request_param_t param = {
-        .op_attr_mask =
-            UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
+        .op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_CALLBACK |
+                        UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_DATATYPE,
         .flags = UCP_AM_SEND_FLAG_EAGER,
+        /* Never a short send: UCX 1.13 sizes one for TCP, and then moves it to our lane. */
+        .datatype = ucp_dt_make_iov(),
         .cb.send = on_sent,
     };
     ucs_status_ptr_t request;
@@ -150,14 +152,13 @@ void objrdma_channel_send(objrdma_channel_t *channel, const objrdma_wire_message
         return;
     }
     letter->channel = channel;
-    letter->size = size;
+    letter->iov = (ucp_dt_iov_t){letter->bytes, size};
     objrdma_wire_encode(message, letter->bytes);
     ucs_list_add_tail(&channel->unsent, &letter->link);
     channel->unsent_bytes += size;
 
     param.user_data = letter;
-    request =
-        ucp_am_send_nbx(channel->ep, OBJRDMA_WIRE_AM_ID, NULL, 0, letter->bytes, size, &param);
+    request = ucp_am_send_nbx(channel->ep, OBJRDMA_WIRE_AM_ID, NULL, 0, &letter->iov, 1, &param);
     if (!UCS_PTR_IS_PTR(request)) {
         retire(letter, UCS_PTR_STATUS(request));
     }
