@@ -172,6 +172,27 @@ TEST_F(window_open, gives_no_token_outside_its_range_or_dialects)
     EXPECT_EQ(UCS_ERR_BUFFER_TOO_SMALL, ucp_objrdma_window_token(whole.handle, nullptr, text, 10));
 }
 
+TEST_F(window_open, gives_tokens_like_the_one_that_the_mellanox_sample_printed)
+{
+    const std::string printed =
+        "000055cee7235000:000186a0:00000a00:0000:030005:1:00000000000000000000ffff7f000001";
+    const auto shape_of = [](std::string token) {
+        std::replace_if(
+            token.begin(), token.end(),
+            [](char c) { return strchr("0123456789abcdef", c) != nullptr; }, 'x');
+        return token;
+    };
+
+    EXPECT_EQ(0x55cee7235000U, parse(printed).address);
+    EXPECT_EQ(100000U, parse(printed).length);
+    EXPECT_EQ(0xa00U, parse(printed).rkey);
+    EXPECT_EQ(0x30005U, parse(printed).qp_number);
+
+    need_dc();
+    const exporter owner(UCP_OBJRDMA_DIALECT_CUOBJECT);
+    EXPECT_EQ(shape_of(printed), shape_of(window(owner, range(nullptr, 100000)).token()));
+}
+
 TEST_F(window_open, ends_with_its_exporter)
 {
     mapping memory(zeros(100));
