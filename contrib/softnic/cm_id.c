@@ -24,10 +24,11 @@ static struct ibv_context *shared_context(int device)
     if (!state->cm_context) {
         state->cm_context = sn_context_open(device, true);
     }
-    if (state->cm_context && !state->cm_pd) {
-        state->cm_pd = sn_pd_new(state->cm_context, true);
+    sn_context_t *context = state->cm_context;
+    if (context && !context->cm_pd) {
+        context->cm_pd = sn_pd_new(context, true);
     }
-    return state->cm_pd ? state->cm_pd->context : NULL;
+    return context && context->cm_pd ? &context->verbs.context : NULL;
 }
 
 struct ibv_context **rdma_get_devices(int *num_devices)
@@ -62,7 +63,7 @@ int sn_cm_id_attach(sn_cm_id_t *id, int device)
         return errno;
     }
     id->id.verbs = context;
-    id->id.pd = sn_self.devices[device].cm_pd;
+    id->id.pd = sn_context(context)->cm_pd;
     id->id.port_num = SN_PORT;
     id->shared->device = device;
     id->offer.device = device;

@@ -96,8 +96,7 @@ static uint64_t dispatch_all(void)
         return now;
     }
     sn_self.serving_outbox = true;
-    SN_LIST_FOR_EACH(link, &sn_self.cm_outbox)
-    {
+    SN_LIST_FOR_EACH(link, &sn_self.cm_outbox) {
         letter_t *letter = letter_of(link);
         uint64_t due = letter->due;
 
@@ -162,8 +161,7 @@ void sn_cm_outbox_hurry(const sn_shared_id_t *from)
         return;
     }
     SN_FABRIC_SCOPE();
-    SN_LIST_FOR_EACH(link, &sn_self.cm_outbox)
-    {
+    SN_LIST_FOR_EACH(link, &sn_self.cm_outbox) {
         if (!from || same_ref(letter_of(link)->message.from, sn_entry_ref(&from->entry))) {
             letter_of(link)->due = 0;
         }
@@ -195,8 +193,7 @@ uint64_t sn_cm_serve(void)
     uint64_t now = sn_now();
     uint64_t next = SN_NEVER;
 
-    SN_LIST_FOR_EACH(link, &sn_self.cm_timers)
-    {
+    SN_LIST_FOR_EACH(link, &sn_self.cm_timers) {
         sn_cm_id_t *id = SN_CONTAINER(link, sn_cm_id_t, timer_link);
 
         if (id->shared->state != id->timer_state) {

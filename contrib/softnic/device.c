@@ -153,8 +153,7 @@ int ibv_close_device(struct ibv_context *context)
         return sn_posix_result(EINVAL);
     }
     /* As in the kernel, nothing that is left open can move data any more. */
-    SN_LIST_FOR_EACH(link, &closing->qps)
-    {
+    SN_LIST_FOR_EACH(link, &closing->qps) {
         sn_qp_fail(SN_CONTAINER(link, sn_qp_t, context_link));
     }
     sn_regions_revoke(closing);

@@ -12,7 +12,8 @@ typedef struct sn_context {
     unsigned epoch;
     int device;
     bool failed;
-    bool internal; /* rdmacm's, which no program closes */
+    bool internal;        /* rdmacm's, which no program closes */
+    struct ibv_pd *cm_pd; /* the default domain of its CM ids */
     unsigned children;
     sn_fifo_t async;
     sn_list_t qps;

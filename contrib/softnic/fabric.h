@@ -15,20 +15,22 @@ const char *sn_fabric_directory(void);
 
 void sn_shared_lock(pthread_mutex_t *mutex);
 
-static inline pthread_mutex_t *sn_shared_scope_begin(pthread_mutex_t *mutex)
+typedef pthread_mutex_t *sn_shared_scope_t;
+
+static inline sn_shared_scope_t sn_shared_scope_begin(pthread_mutex_t *mutex)
 {
     sn_shared_lock(mutex);
     return mutex;
 }
 
-static inline void sn_shared_scope_end(pthread_mutex_t **mutex)
+static inline void sn_shared_scope_end(const sn_shared_scope_t *mutex)
 {
     pthread_mutex_unlock(*mutex);
 }
 
 /* Holds a shared mutex until the end of the block. */
 #define SN_SHARED_SCOPE(mutex)                                                                     \
-    pthread_mutex_t *sn_shared_scope __attribute__((cleanup(sn_shared_scope_end), unused)) =       \
+    sn_shared_scope_t sn_shared_scope __attribute__((cleanup(sn_shared_scope_end), unused)) =      \
         sn_shared_scope_begin(mutex)
 
 /* The fabric's lock is recursive. */

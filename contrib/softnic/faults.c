@@ -330,8 +330,7 @@ static fault_t *fault_of(sn_link_t *link)
 
 static fault_t *find_fault(int number)
 {
-    SN_LIST_FOR_EACH(link, &sn_self.faults)
-    {
+    SN_LIST_FOR_EACH(link, &sn_self.faults) {
         if (fault_of(link)->effect.fault == number) {
             return fault_of(link);
         }
@@ -343,8 +342,7 @@ sn_effect_t sn_fault_match(const char *group, const char *point, int device, uin
 {
     sn_effect_t effect = {0};
 
-    SN_LIST_FOR_EACH(link, &sn_self.faults)
-    {
+    SN_LIST_FOR_EACH(link, &sn_self.faults) {
         fault_t *fault = fault_of(link);
 
         if ((strcmp(fault->point, point) != 0 && (!group || strcmp(fault->point, group) != 0)) ||
@@ -442,8 +440,7 @@ int sn_fault_release(int number, bool forget)
     if (number != SOFTNIC_ALL_FAULTS && !find_fault(number)) {
         return unknown_fault(number);
     }
-    SN_LIST_FOR_EACH(link, &sn_self.faults)
-    {
+    SN_LIST_FOR_EACH(link, &sn_self.faults) {
         fault_t *fault = fault_of(link);
 
         if (number == SOFTNIC_ALL_FAULTS || number == fault->effect.fault) {
@@ -461,8 +458,7 @@ int sn_faults_unfired(void)
 {
     int count = 0;
 
-    SN_LIST_FOR_EACH(link, &sn_self.faults)
-    {
+    SN_LIST_FOR_EACH(link, &sn_self.faults) {
         count += fault_of(link)->fired == 0;
     }
     return count;
@@ -470,8 +466,7 @@ int sn_faults_unfired(void)
 
 void sn_faults_report_unfired(void)
 {
-    SN_LIST_FOR_EACH(link, &sn_self.faults)
-    {
+    SN_LIST_FOR_EACH(link, &sn_self.faults) {
         if (fault_of(link)->from_environment && fault_of(link)->fired == 0) {
             sn_violation("the fault '%s' never fired", fault_of(link)->text);
         }

@@ -44,7 +44,7 @@ static inline void sn_list_remove(sn_list_t *list, sn_link_t *link)
 
 /* The body may remove the link that it is given, and no other. */
 #define SN_LIST_FOR_EACH(link, list)                                                               \
-    for (sn_link_t *link = (list)->first, *link##_next; link && (link##_next = link->next, true);  \
-         link = link##_next)
+    for (sn_link_t * (link) = (list)->first, *link##_next;                                         \
+         (link) && (link##_next = (link)->next, true); (link) = link##_next)
 
 #endif

@@ -360,8 +360,7 @@ static int end_batch(sn_qp_t *qp, int error)
         misuse(qp, EINVAL, "the end of a batch that was not started");
         return EINVAL;
     }
-    SN_LIST_FOR_EACH(link, &qp->batch.requests)
-    {
+    SN_LIST_FOR_EACH(link, &qp->batch.requests) {
         sn_list_remove(&qp->batch.requests, link);
         (error ? sn_request_recycle : sn_send_queue_add)(qp,
                                                          SN_CONTAINER(link, sn_request_t, link));

@@ -16,7 +16,6 @@ typedef struct {
     bool failed;
     bool removed;
     struct sn_context *cm_context; /* the one that every CM id shares */
-    struct ibv_pd *cm_pd;
 } sn_device_state_t;
 
 /* All that a forked child must forget. */

@@ -278,8 +278,7 @@ static void revoke_region(region_t *region)
 
 void sn_regions_revoke(sn_context_t *context)
 {
-    SN_LIST_FOR_EACH(link, &context->regions)
-    {
+    SN_LIST_FOR_EACH(link, &context->regions) {
         revoke_region(SN_CONTAINER(link, region_t, link));
     }
 }

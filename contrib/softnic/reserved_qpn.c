@@ -80,8 +80,7 @@ int mlx5dv_reserved_qpn_dealloc(struct ibv_context *ctx, uint32_t qpn)
     if (sn_is_inherited(ctx)) {
         return 0;
     }
-    SN_LIST_FOR_EACH(link, &sn_context(ctx)->reserved_blocks)
-    {
+    SN_LIST_FOR_EACH(link, &sn_context(ctx)->reserved_blocks) {
         block_t *block = block_of(link);
         uint32_t slot = qpn - block->first;
 
@@ -99,8 +98,7 @@ int mlx5dv_reserved_qpn_dealloc(struct ibv_context *ctx, uint32_t qpn)
 
 void sn_reserved_qpns_release(sn_context_t *context)
 {
-    SN_LIST_FOR_EACH(link, &context->reserved_blocks)
-    {
+    SN_LIST_FOR_EACH(link, &context->reserved_blocks) {
         free_block(context, block_of(link));
     }
 }

@@ -43,6 +43,7 @@ void sn_request_recycle(sn_qp_t *qp, sn_request_t *request)
     if (request->buffered) {
         qp->send.buffered_bytes -= request->length;
         free(request->buffered);
+        request->buffered = NULL;
     }
     sn_list_append(&qp->send.spare, &request->link);
 }
@@ -344,8 +345,7 @@ static uint64_t flush_requests(sn_qp_t *qp, uint64_t now)
     }
     queue->flush_due = 0;
     queue->next_to_run = NULL;
-    SN_LIST_FOR_EACH(link, &queue->requests)
-    {
+    SN_LIST_FOR_EACH(link, &queue->requests) {
         sn_request_t *request = request_of(link);
 
         if (!request->ran) {
@@ -426,15 +426,13 @@ void sn_send_queues_serve(void)
     uint64_t due = SN_NEVER;
 
     sn_self.serving_qps = true;
-    SN_LIST_FOR_EACH(link, &sn_self.busy_qps)
-    {
+    SN_LIST_FOR_EACH(link, &sn_self.busy_qps) {
         if (busy_qp(link)->send.due <= now) {
             progress(busy_qp(link), now);
         }
     }
     sn_self.serving_qps = false;
-    SN_LIST_FOR_EACH(link, &sn_self.busy_qps)
-    {
+    SN_LIST_FOR_EACH(link, &sn_self.busy_qps) {
         due = sn_min(due, busy_qp(link)->send.due);
     }
     sn_self.qps_due = due == SN_NEVER ? 0 : due;
@@ -453,8 +451,7 @@ void sn_send_queues_help(void)
 
 void sn_send_queues_retry(void)
 {
-    SN_LIST_FOR_EACH(link, &sn_self.busy_qps)
-    {
+    SN_LIST_FOR_EACH(link, &sn_self.busy_qps) {
         busy_qp(link)->send.due = 0;
     }
     sn_send_queues_serve();
@@ -477,27 +474,23 @@ void sn_send_queue_land_buffered(sn_qp_t *qp)
 
 void sn_send_queues_land_buffered(void)
 {
-    SN_LIST_FOR_EACH(link, &sn_self.busy_qps)
-    {
+    SN_LIST_FOR_EACH(link, &sn_self.busy_qps) {
         sn_send_queue_land_buffered(busy_qp(link));
     }
 }
 
-static void free_requests(const sn_list_t *list, bool may_have_buffers)
+static void free_requests(const sn_list_t *list)
 {
-    SN_LIST_FOR_EACH(link, list)
-    {
-        if (may_have_buffers) {
-            free(request_of(link)->buffered);
-        }
+    SN_LIST_FOR_EACH(link, list) {
+        free(request_of(link)->buffered);
         free(request_of(link));
     }
 }
 
 void sn_send_queue_clear(sn_qp_t *qp)
 {
-    free_requests(&qp->send.requests, true);
-    free_requests(&qp->send.spare, false);
+    free_requests(&qp->send.requests);
+    free_requests(&qp->send.spare);
     sn_list_remove(&sn_self.busy_qps, &qp->send.busy_link);
     qp->send = (sn_send_queue_t){.random = qp->send.random};
 }

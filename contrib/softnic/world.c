@@ -33,8 +33,7 @@ int sn_world_event_find(const char *name)
 
 static void announce(int device, enum ibv_event_type type)
 {
-    SN_LIST_FOR_EACH(link, &sn_self.contexts)
-    {
+    SN_LIST_FOR_EACH(link, &sn_self.contexts) {
         sn_context_t *context = SN_CONTAINER(link, sn_context_t, link);
 
         if (context->device != device || context->failed) {
@@ -43,8 +42,7 @@ static void announce(int device, enum ibv_event_type type)
         sn_fifo_post(context->async.name, (sn_notice_t){.type = type});
         if (type == IBV_EVENT_DEVICE_FATAL) {
             context->failed = true;
-            SN_LIST_FOR_EACH(qp, &context->qps)
-            {
+            SN_LIST_FOR_EACH(qp, &context->qps) {
                 sn_qp_fail(SN_CONTAINER(qp, sn_qp_t, context_link));
             }
         }
