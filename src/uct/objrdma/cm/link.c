@@ -8,10 +8,6 @@
 #include <stdlib.h>
 #include <ucs/sys/math.h>
 
-enum {
-    MAX_READS_IN_FLIGHT = 16
-};
-
 /*
  * On iWARP, rdma_connect makes the TCP connection before it returns, which takes minutes if the
  * peer's host is silent. UCX's async thread serves every other peer, so it must not be the caller.
@@ -36,8 +32,8 @@ objrdma_link_t *objrdma_link_create(objrdma_cm_t *cm, objrdma_path_t *path, uint
 
     link->path = path;
     link->state = OBJRDMA_LINK_ENDED;
-    link->reads_out = ucs_min(device->max_qp_init_rd_atom, (int)MAX_READS_IN_FLIGHT);
-    link->reads_in = ucs_min(device->max_qp_rd_atom, (int)MAX_READS_IN_FLIGHT);
+    link->reads_out = ucs_min(device->max_qp_init_rd_atom, (int)OBJRDMA_MAX_READS);
+    link->reads_in = ucs_min(device->max_qp_rd_atom, (int)OBJRDMA_MAX_READS);
     link->hello = objrdma_cm_hello(cm, peer_instance);
     link->hello.conn_id = conn_id;
     link->hello.credits = cm->queues->first_window;

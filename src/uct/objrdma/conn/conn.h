@@ -157,18 +157,10 @@ static UCS_F_ALWAYS_INLINE int objrdma_conn_reserve(objrdma_conn_t *conn)
 }
 
 /* Never fails for the caller: a request that the provider refuses fails the connection. */
-static UCS_F_ALWAYS_INLINE void objrdma_conn_post(objrdma_conn_t *conn, objrdma_request_t *request)
+static UCS_F_ALWAYS_INLINE void objrdma_conn_post(objrdma_conn_t *conn,
+                                                  const objrdma_request_t *request)
 {
     objrdma_txq_t *txq = conn->txq;
-
-    /* iWARP keeps reads in order, and Soft iWARP refuses a fence on one. It passes to the next. */
-    if (request->opcode == IBV_WR_RDMA_READ && ucs_unlikely(request->flags & IBV_SEND_FENCE) &&
-        objrdma_queues_on_iwarp(&conn->iface->queues)) {
-        request->flags &= ~IBV_SEND_FENCE;
-        conn->needs_fence = true;
-        objrdma_conn_end_burst(conn);
-    }
-
     const int error = objrdma_txq_post(txq, request);
 
     if (request->flags & IBV_SEND_SIGNALED) {
@@ -177,6 +169,12 @@ static UCS_F_ALWAYS_INLINE void objrdma_conn_post(objrdma_conn_t *conn, objrdma_
         /* On iWARP, only a read's completion says that anything has reached the peer. */
         if (request->opcode == IBV_WR_RDMA_READ || !objrdma_queues_on_iwarp(&conn->iface->queues)) {
             txq->last_proof = txq->posted;
+        }
+    }
+    if (request->opcode == IBV_WR_RDMA_READ && txq->max_reads != 0) {
+        txq->reads[txq->num_reads++] = txq->posted;
+        if (txq->num_reads == txq->max_reads) {
+            objrdma_conn_end_burst(conn);
         }
     }
     if (ucs_unlikely(error != 0)) {
@@ -220,8 +218,13 @@ static UCS_F_ALWAYS_INLINE void objrdma_conn_post_buffer(objrdma_conn_t *conn, o
         request.flags |= IBV_SEND_INLINE;
         objrdma_pool_put(pool, &op->buffer);
     } else {
-        /* Unsignalled sends keep their buffers, so they must never hold the last ones. */
-        request.flags |= objrdma_pool_runs_low(pool) ? IBV_SEND_SIGNALED : 0;
+        /*
+         * Unsignalled sends keep their buffers, so they must never hold the last ones. Soft iWARP
+         * lends TCP the pages of an unsignalled send, which may read them after any completion.
+         */
+        if (objrdma_pool_runs_low(pool) || objrdma_queues_on_iwarp(&conn->iface->queues)) {
+            request.flags |= IBV_SEND_SIGNALED;
+        }
         objrdma_txq_add_op(conn->txq, op, conn->txq->posted + 1);
     }
     objrdma_conn_post(conn, &request);

@@ -12,6 +12,22 @@ void objrdma_conn_starve(objrdma_conn_t *conn)
     objrdma_enlist(&conn->iface->starved, &conn->starved_node);
 }
 
+/*
+ * Soft iWARP sends a request that should wait for earlier reads whenever its socket gains space,
+ * and refuses a fence on a read. So on iWARP such a request waits here, and no fence is ever
+ * posted.
+ */
+static bool waits_for_reads(objrdma_conn_t *conn)
+{
+    const objrdma_txq_t *txq = conn->txq;
+
+    if (!objrdma_queues_on_iwarp(&conn->iface->queues)) {
+        return false;
+    }
+    conn->needs_fence &= txq->last_fetch > txq->completed;
+    return conn->needs_fence || txq->num_reads >= txq->max_reads;
+}
+
 /* How many requests could be posted now. */
 static unsigned count_slots(objrdma_conn_t *conn)
 {
@@ -24,7 +40,7 @@ static unsigned count_slots(objrdma_conn_t *conn)
     }
 
     const unsigned granted = conn->path->ops->grant(conn);
-    if (granted == 0) {
+    if (granted == 0 || waits_for_reads(conn)) {
         return 0;
     }
 
@@ -92,7 +108,7 @@ void objrdma_conn_post_reserved_marker(objrdma_conn_t *conn, unsigned flags, boo
 
     /* The keys are real even for no bytes, since not every iWARP device ignores them. */
     struct ibv_sge sink = {(uintptr_t)landing->addr, reads_a_byte ? 1 : 0, landing->lkey};
-    objrdma_request_t request = {
+    const objrdma_request_t request = {
         .opcode = IBV_WR_RDMA_READ,
         .flags = flags | IBV_SEND_SIGNALED,
         .entries = &sink,

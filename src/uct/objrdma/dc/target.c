@@ -7,7 +7,6 @@
 #include <ucs/sys/string.h>
 
 enum {
-    MAX_READS = 16,
     HOP_LIMIT = 255,
     PKEY_BASE_MASK = 0x7fff
 };
@@ -76,7 +75,7 @@ static ucs_status_t choose_attributes(objrdma_dc_t *dc, objrdma_fault_t *fault)
                            .traffic_class = tos == UCS_ULUNITS_AUTO ? 0 : tos}},
         .mtu = port->attr.active_mtu,
         .pkey_index = find_pkey_index(queues),
-        .max_reads = ucs_min(queues->device->attr.max_qp_init_rd_atom, (int)MAX_READS),
+        .max_reads = ucs_min(queues->device->attr.max_qp_init_rd_atom, (int)OBJRDMA_MAX_READS),
     };
     if (is_roce && !find_roce_gid(queues, &dc->attr.source.grh.sgid_index)) {
         return objrdma_fault(fault, UCS_ERR_NO_DEVICE,

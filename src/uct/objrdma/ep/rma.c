@@ -195,7 +195,9 @@ ucs_status_t objrdma_ep_get_short(uct_ep_h tl_ep, void *buffer, unsigned length,
 
     const objrdma_conn_t *conn = ep->conn;
     const objrdma_op_t *op = objrdma_txq_last_op(conn->txq);
-    const double deadline = objrdma_now() + iface->queues.settings.timeout;
+    /* A silent peer ends the connection sooner. This is for messages ahead that wait for progress.
+     */
+    const double deadline = objrdma_now() + 2 * iface->queues.settings.timeout;
 
     while (conn->txq->completed < op->sn) {
         if (objrdma_conn_has_ended(conn)) {

@@ -9,6 +9,7 @@
 
 enum {
     OBJRDMA_MAX_IOV = 8,
+    OBJRDMA_MAX_READS = 16, /* in flight on one queue */
 
     /*
      * A ring's buffers beyond the credits, for frames that need none: the dialler's first, empty

@@ -2,9 +2,10 @@
 #ifndef OBJRDMA_TXQ_H
 #define OBJRDMA_TXQ_H
 
-#include "queue/pool.h"
+#include "queue/queues.h"
 #include "queue/wr_id.h"
 
+#include <string.h>
 #include <uct/api/uct.h>
 
 #ifdef HAVE_MLX5_DC
@@ -48,7 +49,6 @@ typedef struct {
     objrdma_dc_address_t dc_target;
     unsigned max_inline;
     unsigned length;
-
     uint64_t last_signalled;
     uint64_t last_write;   /* or atomic */
     uint64_t last_fetch;   /* read or atomic, on a user's behalf */
@@ -58,7 +58,15 @@ typedef struct {
     uint64_t reported;     /* the device has finished with all up to here, one way or the other */
     uint64_t retired;      /* the slots up to here are free again */
     uint64_t first_failed; /* or UINT64_MAX */
-    enum ibv_wc_status error;
+
+    /*
+     * Soft iWARP completes a send or write ahead of an earlier read, so on iWARP the reads in
+     * flight are listed here, oldest first. Elsewhere `max_reads` is 0.
+     */
+    unsigned max_reads;
+    unsigned num_reads;
+    uint64_t newest_completion;
+    uint64_t reads[OBJRDMA_MAX_READS];
 
     objrdma_buffer_t *ops, **last_op_link; /* of objrdma_op_t, in order */
     struct objrdma_conn *conn;
@@ -94,11 +102,6 @@ static inline uint32_t objrdma_txq_id(const objrdma_txq_t *txq)
     return objrdma_wr_queue_id(txq->wr_id);
 }
 
-static inline bool objrdma_txq_has_failed(const objrdma_txq_t *txq)
-{
-    return txq->first_failed != UINT64_MAX;
-}
-
 static inline void objrdma_txq_add_op(objrdma_txq_t *txq, objrdma_op_t *op, uint64_t sn)
 {
     op->sn = sn;
@@ -125,14 +128,22 @@ static inline objrdma_op_t *objrdma_txq_pop_op(objrdma_txq_t *txq)
 
 static inline void objrdma_txq_note_completion(objrdma_txq_t *txq, const struct ibv_wc *wc)
 {
-    const uint64_t sn = txq->reported + (uint32_t)((wc->wr_id >> 32) - txq->reported);
+    const uint64_t sn = txq->posted - (uint32_t)(txq->posted - (wc->wr_id >> 32));
 
-    txq->reported = sn;
     if (ucs_unlikely(wc->status != IBV_WC_SUCCESS) && sn < txq->first_failed) {
         txq->first_failed = sn;
-        txq->error = wc->status;
     }
-    txq->completed = sn < txq->first_failed ? sn : txq->first_failed - 1;
+    if (sn > txq->newest_completion) {
+        txq->newest_completion = sn;
+    }
+    if (txq->num_reads > 0 && txq->reads[0] == sn) {
+        memmove(txq->reads, txq->reads + 1, --txq->num_reads * sizeof(txq->reads[0]));
+    }
+
+    txq->reported = txq->num_reads > 0 && txq->reads[0] <= txq->newest_completion
+                        ? txq->reads[0] - 1
+                        : txq->newest_completion;
+    txq->completed = txq->reported < txq->first_failed ? txq->reported : txq->first_failed - 1;
 }
 
 static UCS_F_ALWAYS_INLINE bool objrdma_opcode_is_atomic(enum ibv_wr_opcode opcode)

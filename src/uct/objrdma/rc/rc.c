@@ -141,6 +141,7 @@ static bool attach(objrdma_conn_t *conn)
                      caps->extended_ops != 0 ? ibv_qp_to_qp_ex(link->qp) : NULL, link->queue_id,
                      iface->queues.tx_queue_len, caps->max_inline);
     conn->txq->conn = conn;
+    conn->txq->max_reads = objrdma_queues_on_iwarp(&iface->queues) ? link->reads_out : 0;
     return objrdma_map_put(&iface->txqs_by_id, link->queue_id, conn->txq) &&
            (conn->ring == NULL || objrdma_map_put(&iface->conns_by_ring, link->queue_id, conn));
 }
