@@ -26,7 +26,7 @@ enum {
     OBJRDMA_SEND_IDLE = 1 << 1,
     OBJRDMA_SEND_RETIRE = 1 << 2,
     OBJRDMA_SEND_FINAL = 1 << 3,
-    OBJRDMA_SEND_PROOF = 1 << 4 /* an empty read, unless one like it is the last thing in flight */
+    OBJRDMA_SEND_PROOF = 1 << 4 /* a marker, unless one like it is the last thing in flight */
 };
 
 struct objrdma_conn {

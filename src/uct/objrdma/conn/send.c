@@ -106,7 +106,8 @@ void objrdma_conn_post_reserved_marker(objrdma_conn_t *conn, unsigned flags, boo
     const struct ibv_mr *landing = conn->iface->queues.landing;
     const objrdma_hello_t *peer = &objrdma_conn_link(conn)->peer_hello;
 
-    /* The keys are real even for no bytes, since not every iWARP device ignores them. */
+    /* A busy Soft iWARP answers an empty read with the length of whatever it sent before. */
+    reads_a_byte |= objrdma_queues_on_iwarp(&conn->iface->queues);
     struct ibv_sge sink = {(uintptr_t)landing->addr, reads_a_byte ? 1 : 0, landing->lkey};
     const objrdma_request_t request = {
         .opcode = IBV_WR_RDMA_READ,
