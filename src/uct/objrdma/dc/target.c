@@ -6,7 +6,6 @@
 #include <ucs/sys/string.h>
 
 enum {
-    MAX_READS = 16,
     HOP_LIMIT = 255,
     PKEY_BASE_MASK = 0x7fff
 };
@@ -70,7 +69,7 @@ static ucs_status_t choose_attributes(objrdma_dc_t *dc, objrdma_fault_t *fault)
                            .traffic_class = tos == UCS_ULUNITS_AUTO ? 0 : tos}},
         .mtu = port->attr.active_mtu,
         .pkey_index = find_pkey_index(queues),
-        .max_reads = ucs_min(queues->device->attr.max_qp_init_rd_atom, (int)MAX_READS),
+        .max_reads = ucs_min(queues->device->attr.max_qp_init_rd_atom, (int)OBJRDMA_MAX_READS),
     };
     if (is_roce && !objrdma_dc_find_gid(queues, &port->ip, objrdma_ip_same_host,
                                         &dc->attr.source.grh.sgid_index)) {
