@@ -44,7 +44,8 @@ payload_moves_by_rdma_alone() {
     expect_equal 0 "$(count violations)"
     if [[ $1 == dc ]]; then
         (($(count sends) > 0)) || fail "no message took the device"
-        expect_equal 0 "$(count rc_qps_created)"
+        # The server ended last. Only DC takes a number, for each of its 3 clients and 3 tokens.
+        tail -n 1 stats.log | jq -e '.reserved_qpns >= 6'
     fi
 }
 
@@ -57,7 +58,11 @@ doctor_moves_bytes() {
 }
 
 # Voluntary switches count the sleeps that ended. A process that spins makes none, but is running.
-wake_ups() { cat "/proc/$1"/task/*/status | awk '/^voluntary/ { sum += $2 } END { print sum }'; }
+# softnic's thread stands for the adapter.
+wake_ups() {
+    awk '$1 == "Name:" { name = $2 } /^voluntary/ && name != "softnic" { sum += $2 } END { print sum }' \
+        "/proc/$1"/task/*/status
+}
 
 is_asleep() { ! grep -qs '^State:.R' "/proc/$1"/task/*/status; }
 
