@@ -1,4 +1,5 @@
-/* What must hold for any bytes that arrive as a control message. The fuzzer and the tests share it. */
+/* What must hold for any bytes that arrive as a control message. The fuzzer and the tests share it.
+ */
 #ifndef OBJRDMA_FUZZ_MESSAGE_H
 #define OBJRDMA_FUZZ_MESSAGE_H
 

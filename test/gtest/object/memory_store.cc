@@ -51,8 +51,10 @@ void memory_store::set_read_callbacks()
         ++store_of(call).handles;
         return outcome;
     };
-    storage.read = [](storage_call call, void *handle, uint64_t offset, void *buffer, size_t length) {
-        (*static_cast<object_handle *>(handle))->data.copy(static_cast<char *>(buffer), length, offset);
+    storage.read = [](storage_call call, void *handle, uint64_t offset, void *buffer,
+                      size_t length) {
+        (*static_cast<object_handle *>(handle))
+            ->data.copy(static_cast<char *>(buffer), length, offset);
         return store_of(call).enter("read", call);
     };
     storage.close = [](storage_call call, void *handle) {

@@ -30,8 +30,8 @@ public:
     bytes contents(const std::string &name);
 
     /** The next `count` calls of this name end with this outcome. */
-    void fail(const std::string &call, ucp_objrdma_outcome_t outcome, const std::string &message = "",
-              unsigned count = 1);
+    void fail(const std::string &call, ucp_objrdma_outcome_t outcome,
+              const std::string &message = "", unsigned count = 1);
 
     /** The next call of this name waits until release(). Returns at once. */
     void hold(const std::string &call);

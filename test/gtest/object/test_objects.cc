@@ -16,8 +16,9 @@ static uint32_t crc32c(const bytes &data)
     return ucp_objrdma_crc32c(0, data.data(), data.size());
 }
 
-static const size_t EDGE_SIZES[] = {0,        1,            4 * KIB,  16 * KIB + 1, 32 * KIB - 1,
-                                    32 * KIB, 32 * KIB + 1, 64 * KIB, 64 * KIB + 1, 300007};
+static const size_t EDGE_SIZES[] = {
+    0,     1, 4 * KIB, 16 * KIB + 1, 32 * KIB - 1, 32 * KIB, 32 * KIB + 1, 64 * KIB, 64 * KIB + 1,
+    300007};
 
 TEST_F(objects, crc32c_has_the_standard_check_value_and_continues)
 {
@@ -68,7 +69,8 @@ TEST_F(objects, streams_of_every_edge_size_come_back_identical)
 TEST_F(objects, a_buffer_of_several_pieces_moves_by_rdma_with_the_default_sizes)
 {
     need_locked_memory(128 * MIB);
-    object_pair pair([](auto &params) { params.field_mask &= ~UCP_OBJRDMA_SERVER_FIELD_STAGING_SIZE; });
+    object_pair pair(
+        [](auto &params) { params.field_mask &= ~UCP_OBJRDMA_SERVER_FIELD_STAGING_SIZE; });
     const int64_t size = nic::is_soft() ? 21 * MIB + 5 : 4 * MIB + 5;
     nic::growth read("rdma_read_bytes"), written("rdma_write_bytes"), sent("send_bytes");
 
@@ -135,8 +137,9 @@ TEST_F(objects, both_the_token_and_the_payload_travel_on_dc)
 TEST_F(objects, keys_are_only_bytes)
 {
     object_pair pair;
-    names keys = {" ",  "%41+ x", "../..",     "a\nb\x1b[0m", "%s%n",
-                  "//", "\xff",   "ключ/鍵/🔑", std::string(UCP_OBJRDMA_KEY_MAX, 'k')};
+    names keys = {" ",           "%41+ x",    "../..",
+                  "a\nb\x1b[0m", "%s%n",      "//",
+                  "\xff",        "ключ/鍵/🔑", std::string(UCP_OBJRDMA_KEY_MAX, 'k')};
 
     for (const std::string &key : keys) {
         EXPECT_EQ("", pair.client.round_trip(key.c_str(), 33)) << key;
@@ -186,7 +189,8 @@ TEST_F(objects, sizes_and_offsets_above_4_gib_are_not_cut)
     object_pair pair([&](auto &params) { params.storage = &positions; });
     test_stream sink;
 
-    const object_request get = pair.client.get(ask("k").through(sink).WITH(OFFSET, offset, SIZE - 99));
+    const object_request get =
+        pair.client.get(ask("k").through(sink).WITH(OFFSET, offset, SIZE - 99));
     EXPECT_OUTCOME(DONE, get);
     EXPECT_EQ(SIZE, get->info->size);
     EXPECT_SAME(pattern(99, SIZE - 99), sink.data);
@@ -238,8 +242,8 @@ static names all_pages(const object_client &client, ask page, unsigned expected_
     unsigned pages = 0;
 
     for (bool more = true; more; ++pages) {
-        const object_request request =
-            client.list(all.empty() ? page : page.WITH(START_AFTER, start_after, all.back().c_str()));
+        const object_request request = client.list(
+            all.empty() ? page : page.WITH(START_AFTER, start_after, all.back().c_str()));
         const names found = request.names();
 
         all.insert(all.end(), found.begin(), found.end());
@@ -403,8 +407,8 @@ TEST_F(objects, a_buffer_that_cannot_be_pinned_is_copied)
 TEST_F(objects, a_waiting_client_sleeps_on_its_stream)
 {
     object_server server;
-    object_client client(server.address,
-                         [](auto &params) { params.field_mask &= ~UCP_OBJRDMA_CLIENT_FIELD_CLOCK; });
+    object_client client(
+        server.address, [](auto &params) { params.field_mask &= ~UCP_OBJRDMA_CLIENT_FIELD_CLOCK; });
     struct source {
         int ends[2];
         unsigned calls;

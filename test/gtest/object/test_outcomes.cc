@@ -72,14 +72,15 @@ TEST_F(object_outcomes, wrong_bytes_fail_verification)
 
     pair.store.hold("create");
     const object_request changed = pair.client.put(ask("k").memory(data));
-    WAIT_UNTIL(pair.store.is_holding);
+    WAIT_UNTIL(pair.store.is_holding.load());
     data[5] ^= 1;
     pair.store.release();
     EXPECT_OUTCOME(VERIFY_FAILED, changed);
     EXPECT_OUTCOME(VERIFY_FAILED, pair.client.put(ask("k").memory(data).WITH(CRC32C, crc32c, 1)));
     for (size_t size : {data.size() - 1, data.size() + 1}) {
         test_stream source = test_stream::source(data);
-        EXPECT_OUTCOME(VERIFY_FAILED, pair.client.put(ask("k").through(source).WITH(SIZE, size, size)));
+        EXPECT_OUTCOME(VERIFY_FAILED,
+                       pair.client.put(ask("k").through(source).WITH(SIZE, size, size)));
     }
     EXPECT_EQ("(absent)", pair.store.contents("b/k"));
 
@@ -135,7 +136,7 @@ TEST_F(object_outcomes, busy_is_retried_after_a_wait_and_only_so_often)
 
     server.store.hold("open");
     const object_request occupant = client.stat(ask("k"));
-    WAIT_UNTIL(server.store.is_holding);
+    WAIT_UNTIL(server.store.is_holding.load());
     const object_request refused = client.stat(ask("k"));
     EXPECT_EQ(OUTCOME(BUSY), client.outcome_in_time(refused));
     EXPECT_SAYS("limit of 1 requests", refused.message());
@@ -180,7 +181,7 @@ TEST_F(object_outcomes, the_timeout_and_the_deadline_follow_the_replaced_clock)
     const object_request unanswered = pair.client.stat(ask("k"));
     const object_request endless =
         pair.client.put(ask("k").through(source).WITH(DEADLINE, deadline, 500));
-    WAIT_UNTIL(pair.store.is_holding);
+    WAIT_UNTIL(pair.store.is_holding.load());
     pair.client.clock.advance(59);
     settle();
     EXPECT_EQ(UCS_INPROGRESS, unanswered->status);
@@ -206,7 +207,8 @@ TEST_F(object_outcomes, a_timed_out_buffer_never_changes_even_if_it_is_exported_
     pair.store.add("b/other", other);
     EXPECT_EQ("", pair.client.round_trip());
     const nic::fault held("write hold min_bytes=1000");
-    const object_request get = pair.client.get(ask("late").memory(buffer).WITH(DEADLINE, deadline, 1));
+    const object_request get =
+        pair.client.get(ask("late").memory(buffer).WITH(DEADLINE, deadline, 1));
     WAIT_UNTIL(held.fired());
     const object_request innocent = pair.client.get(ask("other").memory(beside));
     settle();
@@ -215,7 +217,7 @@ TEST_F(object_outcomes, a_timed_out_buffer_never_changes_even_if_it_is_exported_
 
     pair.store.hold("open");
     const object_request again = pair.client.get(ask("absent").memory(buffer));
-    WAIT_UNTIL(pair.store.is_holding);
+    WAIT_UNTIL(pair.store.is_holding.load());
     held.disarm();
     EXPECT_OUTCOME(DONE, innocent);
     EXPECT_SAME(other, beside);
@@ -235,7 +237,7 @@ TEST_F(object_outcomes, a_canceled_get_leaves_its_buffer_alone_on_any_device)
     pair.store.add("b/k", pattern(buffer.size()));
     pair.store.hold("read");
     const object_request get = pair.client.get(ask("k").memory(buffer));
-    WAIT_UNTIL(pair.store.is_holding);
+    WAIT_UNTIL(pair.store.is_holding.load());
     ucp_objrdma_request_cancel(get.get());
     EXPECT_EQ(UCS_ERR_CANCELED, get->status);
     pair.store.release();
@@ -302,7 +304,7 @@ static const peer_role stalling_server("stalling_object_server", [](const channe
 
     server.store.hold("write");
     test.write(server.address);
-    WAIT_UNTIL(server.store.is_holding);
+    WAIT_UNTIL(server.store.is_holding.load());
     test.write("half way");
     test.wait_for_message();
 });
@@ -334,7 +336,7 @@ TEST_F(object_outcomes, a_stopping_server_ends_what_runs_and_starts_nothing)
 
     pair.store.hold("write");
     const object_request running = pair.client.put(ask("k").through(source));
-    WAIT_UNTIL(pair.store.is_holding);
+    WAIT_UNTIL(pair.store.is_holding.load());
     ucp_objrdma_server_stop(pair.server.handle, 0);
     const object_request late = pair.client.stat(ask("k"));
     WAIT_UNTIL(late->retries == 1);
@@ -342,7 +344,7 @@ TEST_F(object_outcomes, a_stopping_server_ends_what_runs_and_starts_nothing)
 
     pair.store.release();
     EXPECT_OUTCOME(DONE, running);
-    WAIT_UNTIL(pair.server.has_returned);
+    WAIT_UNTIL(pair.server.has_returned.load());
     EXPECT_SAME(source.data, pair.store.contents("b/k"));
     settle();
     EXPECT_EQ(OUTCOME(UNREACHABLE), pair.client.outcome_in_time(late)) << late.message();
@@ -375,8 +377,9 @@ TEST_F(object_outcomes, an_anonymous_read_only_server_lets_anyone_read_and_no_on
         params.field_mask &= ~UCP_OBJRDMA_SERVER_FIELD_CREDENTIALS;
         params.flags = UCP_OBJRDMA_SERVER_FLAG_ANONYMOUS | UCP_OBJRDMA_SERVER_FLAG_READ_ONLY;
     });
-    const object_client client(
-        server.address, [](auto &params) { params.field_mask &= ~UCP_OBJRDMA_CLIENT_FIELD_CREDENTIALS; });
+    const object_client client(server.address, [](auto &params) {
+        params.field_mask &= ~UCP_OBJRDMA_CLIENT_FIELD_CREDENTIALS;
+    });
     bytes buffer = "new";
 
     server.store.add("b/k", "old");
@@ -399,8 +402,8 @@ template <typename party, typename... arguments> static std::string refusal(argu
 TEST_F(object_outcomes, bad_addresses_and_settings_are_refused_by_name)
 {
     const std::pair<const char *, const char *> addresses[] = {
-        {"127.0.0.1", "no port"},        {"[::1]", "no port"},         {"::1:80", "brackets"},
-        {":80", "host is missing"},      {"127.0.0.1:0", "from 1 to"}, {"127.0.0.1:65536", "65535"},
+        {"127.0.0.1", "no port"},     {"[::1]", "no port"},         {"::1:80", "brackets"},
+        {":80", "host is missing"},   {"127.0.0.1:0", "from 1 to"}, {"127.0.0.1:65536", "65535"},
         {"127.0.0.1:8\n", "1:8\\x0a"}};
     const std::pair<object_server::adjuster, const char *> servers[] = {
         {[](auto &p) { p.field_mask &= ~UCP_OBJRDMA_SERVER_FIELD_CREDENTIALS; }, "ANONYMOUS"},
@@ -418,7 +421,8 @@ TEST_F(object_outcomes, bad_addresses_and_settings_are_refused_by_name)
         EXPECT_SAYS(words, refusal<object_server>(adjust));
     }
     const object_server first;
-    EXPECT_SAYS("in use", refusal<object_server>([&](auto &p) { p.listen = first.address.c_str(); }));
+    EXPECT_SAYS("in use",
+                refusal<object_server>([&](auto &p) { p.listen = first.address.c_str(); }));
     logged::errors({"in use"});
 }
 

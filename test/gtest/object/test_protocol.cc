@@ -64,8 +64,8 @@ static bytes random_message(std::mt19937_64 &random)
     const bytes bucket = text(UCP_OBJRDMA_BUCKET_MAX), key = text(UCP_OBJRDMA_KEY_MAX);
     const bytes token = text(UCP_OBJRDMA_KEY_MAX);
     const objrdma_wire_entry_t entry = {key.c_str(), {random() % 16, random(), random(), -1, 1}};
-    objrdma_wire_message_t message = message_of(
-        static_cast<objrdma_wire_type_t>(1 + random() % OBJRDMA_WIRE_CANCEL), random());
+    objrdma_wire_message_t message =
+        message_of(static_cast<objrdma_wire_type_t>(1 + random() % OBJRDMA_WIRE_CANCEL), random());
     char entries[2 * UCP_OBJRDMA_KEY_MAX];
 
     message.flags = random() & OBJRDMA_WIRE_FLAGS;
@@ -125,8 +125,9 @@ static bytes proof_for(const objrdma_wire_message_t &challenge)
                        ACCESS_KEY;
     bytes proof = zeros(32);
 
-    HMAC(EVP_sha256(), SECRET_KEY, strlen(SECRET_KEY), reinterpret_cast<const uint8_t *>(text.data()),
-         text.size(), reinterpret_cast<uint8_t *>(proof.data()), nullptr);
+    HMAC(EVP_sha256(), SECRET_KEY, strlen(SECRET_KEY),
+         reinterpret_cast<const uint8_t *>(text.data()), text.size(),
+         reinterpret_cast<uint8_t *>(proof.data()), nullptr);
     return proof;
 }
 
