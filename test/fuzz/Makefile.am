@@ -6,9 +6,13 @@ fuzz_link = $(AM_V_GEN)$(FUZZ_CC) $(BASE_CPPFLAGS) -include $(top_builddir)/conf
     -fno-sanitize-recover=all -o $@
 ext = $(top_srcdir)/src/ucp_ext
 
-fuzzers = fuzz_token
+fuzzers = fuzz_message fuzz_token
 fuzzers: $(fuzzers)
 .PHONY: fuzzers
+
+message_files = $(srcdir)/message.c $(ext)/object/message.c
+fuzz_message: $(message_files) $(srcdir)/message.h
+	$(fuzz_link) $(message_files)
 
 token_files = $(srcdir)/token.c $(ext)/base/error.c $(ext)/token/layout.c $(ext)/token/parse.c \
     $(ext)/token/span.c
@@ -19,7 +23,7 @@ fuzz_token: $(token_files) $(srcdir)/token.h
 noinst_LIBRARIES = libtargets.a
 libtargets_a_CPPFLAGS = $(BASE_CPPFLAGS) -I$(ext) $(UCX_CPPFLAGS)
 libtargets_a_CFLAGS = $(BASE_CFLAGS)
-libtargets_a_SOURCES = token.c token.h
+libtargets_a_SOURCES = message.c message.h token.c token.h
 
 CLEANFILES = $(fuzzers)
 EXTRA_DIST = corpus run

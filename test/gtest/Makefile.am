@@ -21,6 +21,13 @@ AM_CPPFLAGS = $(BASE_CPPFLAGS)
 AM_CFLAGS = $(BASE_CFLAGS)
 objrdma_gtest_CPPFLAGS += -DSTAND_IN_DIR='"$(abs_builddir)/.libs"'
 
+if HAVE_OBJECTS
+# The library hides its message parser, which the tests also speak through.
+objrdma_gtest_SOURCES += object/unit.cc ../../src/ucp_ext/object/message.c
+objrdma_gtest_CFLAGS = $(BASE_CFLAGS)
+objrdma_gtest_LDADD += $(OBJECTS_LIBS)
+endif
+
 EXTRA_DIST = \
 	cm/fake_peer.cc \
 	cm/fake_peer.h \
@@ -53,6 +60,15 @@ EXTRA_DIST = \
 	common/wait.cc \
 	common/wait.h \
 	dc/test_dc.cc \
+	object/memory_store.cc \
+	object/memory_store.h \
+	object/parties.cc \
+	object/parties.h \
+	object/raw_party.cc \
+	object/raw_party.h \
+	object/test_objects.cc \
+	object/test_outcomes.cc \
+	object/test_protocol.cc \
 	token/test_token.cc \
 	ucp/test_calls.cc \
 	ucp/test_worker.cc \

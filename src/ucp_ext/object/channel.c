@@ -32,7 +32,8 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_leng
     return UCS_OK;
 }
 
-ucs_status_t objrdma_channels_start(objrdma_worker_t *worker, objrdma_receiver_t *receiver)
+ucs_status_t objrdma_channels_start(objrdma_worker_t *worker, const objrdma_host_t *server,
+                                    objrdma_receiver_t *receiver)
 {
     const ucp_am_handler_param_t handler = {
         .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
@@ -42,7 +43,9 @@ ucs_status_t objrdma_channels_start(objrdma_worker_t *worker, objrdma_receiver_t
         .cb = on_message,
         .arg = receiver,
     };
-    ucs_status_t status = objrdma_worker_open(worker, OBJRDMA_WORKER_MESSAGES);
+    ucs_status_t status = objrdma_worker_open(worker, (server->address.ss_family == AF_INET6)
+                                                          ? OBJRDMA_WORKER_MESSAGES_IPV6
+                                                          : OBJRDMA_WORKER_MESSAGES_IPV4);
 
     if (status != UCS_OK) {
         return status;

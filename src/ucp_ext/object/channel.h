@@ -2,6 +2,7 @@
 #ifndef UCP_OBJRDMA_CHANNEL_H
 #define UCP_OBJRDMA_CHANNEL_H
 
+#include "object/host.h"
 #include "object/message.h"
 #include "object/worker.h"
 
@@ -22,7 +23,8 @@ typedef struct objrdma_receiver {
 } objrdma_receiver_t;
 
 /* Opens a worker for messages. They all go to one receiver, whatever channel they came on. */
-ucs_status_t objrdma_channels_start(objrdma_worker_t *worker, objrdma_receiver_t *receiver);
+ucs_status_t objrdma_channels_start(objrdma_worker_t *worker, const objrdma_host_t *server,
+                                    objrdma_receiver_t *receiver);
 
 /* `params` names the peer, by a socket address or a connection request. */
 ucs_status_t objrdma_channel_open(objrdma_channel_t *channel, objrdma_worker_t *worker,

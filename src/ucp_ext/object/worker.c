@@ -18,6 +18,8 @@ static const char *const message_settings[][2] = {
     {"TLS", "objrdma,tcp"},
     {"SOCKADDR_TLS_PRIORITY", "tcp"},
     {"CM_REUSEADDR", "y"},
+    /* A client that cannot be dialled back must neither stall the server nor abort UCX. */
+    {"CONN_NB", "y"},
     /* Peers can reach what this context registers, so messages are only ever copied. */
     {"ZCOPY_THRESH", "inf"},
     {"RNDV_THRESH", "inf"},
@@ -68,7 +70,9 @@ static ucs_status_t configure(ucp_config_t *config, objrdma_worker_role_t role)
     ucs_status_t status = UCS_OK;
 
     if (role == OBJRDMA_WORKER_PAYLOAD) {
-        return ucp_config_modify(config, "TLS", "objrdma");
+        /* Staging is registered. A copied write would also need a second one, to flush it. */
+        status = ucp_config_modify(config, "ZCOPY_THRESH", "1");
+        return (status == UCS_OK) ? ucp_config_modify(config, "TLS", "objrdma") : status;
     }
     for (size_t i = 0; i < sizeof(message_settings) / sizeof(*message_settings); ++i) {
         status = ucp_config_modify(config, message_settings[i][0], message_settings[i][1]);
@@ -76,7 +80,10 @@ static ucs_status_t configure(ucp_config_t *config, objrdma_worker_role_t role)
             return status;
         }
     }
-    return allow_network_interfaces(config);
+    /* TCP takes one address of each interface, which must be of the control socket's family. */
+    status = ucp_config_modify(
+        config, "AF_PRIO", (role == OBJRDMA_WORKER_MESSAGES_IPV6) ? "inet6,inet" : "inet,inet6");
+    return (status == UCS_OK) ? allow_network_interfaces(config) : status;
 }
 
 static ucs_status_t open_context(objrdma_worker_role_t role, ucp_context_h *context_p)
@@ -128,7 +135,7 @@ ucs_status_t objrdma_worker_open(objrdma_worker_t *worker, objrdma_worker_role_t
     return UCS_OK;
 }
 
-void objrdma_worker_close(objrdma_worker_t *worker)
+void objrdma_worker_finish_closing(objrdma_worker_t *worker)
 {
     const double end = objrdma_monotonic_clock(NULL) + CLOSE_SECONDS;
 
@@ -137,6 +144,11 @@ void objrdma_worker_close(objrdma_worker_t *worker)
             usleep(100);
         }
     }
+}
+
+void objrdma_worker_close(objrdma_worker_t *worker)
+{
+    objrdma_worker_finish_closing(worker);
     if (worker->ucp != NULL) {
         ucp_worker_destroy(worker->ucp);
     }

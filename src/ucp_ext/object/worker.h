@@ -8,7 +8,8 @@
 #include <stdbool.h>
 
 typedef enum {
-    OBJRDMA_WORKER_MESSAGES,
+    OBJRDMA_WORKER_MESSAGES_IPV4,
+    OBJRDMA_WORKER_MESSAGES_IPV6,
     OBJRDMA_WORKER_PAYLOAD
 } objrdma_worker_role_t;
 
@@ -20,6 +21,9 @@ typedef struct {
 } objrdma_worker_t;
 
 ucs_status_t objrdma_worker_open(objrdma_worker_t *worker, objrdma_worker_role_t role);
+
+/* Peers learn that an endpoint was closed only through progress. */
+void objrdma_worker_finish_closing(objrdma_worker_t *worker);
 
 /* Also takes a zeroed worker that was never opened. */
 void objrdma_worker_close(objrdma_worker_t *worker);

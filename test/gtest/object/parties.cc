@@ -26,7 +26,7 @@ static void require_call(ucs_status_t status)
 
 static scoped_settings on_test_device()
 {
-    return scoped_settings({{"NET_DEVICES", test_device()}, {"WARN_UNUSED_ENV_VARS", "n"}}, "UCX_");
+    return scoped_settings(settings{{"NET_DEVICES", test_device()}}, "UCX_");
 }
 
 object_server::object_server(const adjuster &adjust)

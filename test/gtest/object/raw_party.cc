@@ -16,11 +16,8 @@ bytes encoded(const objrdma_wire_message_t &message)
 
 raw_party::raw_party(const std::string &server)
 {
-    const scoped_settings environment({{"TLS", "tcp"},
-                                       {"NET_DEVICES", "lo"},
-                                       {"SOCKADDR_TLS_PRIORITY", "tcp"},
-                                       {"WARN_UNUSED_ENV_VARS", "n"}},
-                                      "UCX_");
+    const scoped_settings environment(
+        {{"TLS", "tcp"}, {"NET_DEVICES", "lo"}, {"SOCKADDR_TLS_PRIORITY", "tcp"}}, "UCX_");
     const ucp_worker_params_t defaults = {};
     ucp_params_t params = {};
     params.field_mask = UCP_PARAM_FIELD_FEATURES;

@@ -120,7 +120,7 @@ TEST_F(objects, both_the_token_and_the_payload_travel_on_dc)
     need_softnic();
     need_dc();
     const scoped_settings path(settings{{"PATH", "dc"}});
-    nic::growth rc_queue_pairs("rc_qps_created");
+    nic::growth rc_queue_pairs("rc_qps");
     object_pair pair;
     const bytes data = pattern(20 * KIB);
 

@@ -145,8 +145,9 @@ static ucs_status_t start(ucp_objrdma_server_h server, const ucp_objrdma_server_
                              server->max_clients);
     }
     status = objrdma_mover_open(&server->mover, threads, &budget);
-    status =
-        (status == UCS_OK) ? objrdma_channels_start(&server->worker, &server->receiver) : status;
+    status = (status == UCS_OK)
+                 ? objrdma_channels_start(&server->worker, &server->host, &server->receiver)
+                 : status;
     return (status == UCS_OK) ? start_listening(server) : status;
 }
 
@@ -245,6 +246,7 @@ ucs_status_t ucp_objrdma_server_run(ucp_objrdma_server_h server)
         until_end = obey_stop(server);
         if (until_end <= 0) {
             close_sessions(server);
+            objrdma_worker_finish_closing(&server->worker);
             return UCS_OK;
         }
         if (events == 0) {
