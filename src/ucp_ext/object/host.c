@@ -30,6 +30,14 @@ void objrdma_host_init(objrdma_host_t *host, const struct sockaddr_storage *addr
              host->ip, port);
 }
 
+bool objrdma_host_is_usable(const objrdma_host_t *host)
+{
+    const struct in6_addr *ip = &((const struct sockaddr_in6 *)&host->address)->sin6_addr;
+
+    return (host->address.ss_family != AF_INET6) ||
+           !(IN6_IS_ADDR_LOOPBACK(ip) || IN6_IS_ADDR_LINKLOCAL(ip) || IN6_IS_ADDR_V4MAPPED(ip));
+}
+
 static bool is_port(const char *text, bool may_be_zero)
 {
     const size_t digits = strspn(text, "0123456789");
@@ -104,5 +112,9 @@ ucs_status_t objrdma_host_resolve(const char *text, bool to_listen, objrdma_host
     memcpy(&address, chosen->ai_addr, chosen->ai_addrlen);
     freeaddrinfo(found);
     objrdma_host_init(host, &address);
+    if (!objrdma_host_is_usable(host) || (!to_listen && (strcmp(host->ip, "::") == 0))) {
+        return refuse(text, "over IPv6, UCX needs a global or unique local address; for this host, "
+                            "use 127.0.0.1");
+    }
     return UCS_OK;
 }

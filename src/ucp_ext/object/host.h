@@ -21,6 +21,12 @@ ucs_status_t objrdma_host_resolve(const char *text, bool to_listen, objrdma_host
 
 void objrdma_host_init(objrdma_host_t *host, const struct sockaddr_storage *address);
 
+/*
+ * UCX's TCP transport takes no loopback or link-local IPv6 address. Given a connection from one,
+ * or from a mapped IPv4 address, UCX 1.13 mixes the families and overruns its heap.
+ */
+bool objrdma_host_is_usable(const objrdma_host_t *host);
+
 ucs_sock_addr_t objrdma_host_socket(const objrdma_host_t *host);
 
 #endif

@@ -438,11 +438,24 @@ TEST_F(objects, a_waiting_client_sleeps_on_its_stream)
     EXPECT_LT(piped.calls, 16U);
 }
 
-TEST_F(objects, ipv6_and_host_names_connect)
+TEST_F(objects, a_host_name_connects)
 {
-    for (const char *listen : {"localhost:0", "[::1]:0"}) {
-        object_pair pair([&](auto &params) { params.listen = listen; });
+    const object_server server([](auto &params) { params.listen = "localhost:0"; });
+    const object_client client("localhost" + server.address.substr(server.address.rfind(':')));
 
-        EXPECT_EQ("", pair.client.round_trip()) << pair.server.address;
-    }
+    EXPECT_EQ("", client.round_trip());
+}
+
+TEST_F(objects, a_server_on_ipv6_serves_it_and_turns_ipv4_away)
+{
+    char host[64] = "";
+
+    gethostname(host, sizeof(host) - 1);
+    need(std::string(host) == "objrdma-vm", "listens on every address, so only in a guest");
+    const object_server server([](auto &params) { params.listen = "[::]:0"; });
+    const std::string port = server.address.substr(server.address.rfind(':'));
+    object_client over_ipv4("127.0.0.1" + port);
+
+    EXPECT_EQ(OUTCOME(BUSY), over_ipv4.outcome_in_time(over_ipv4.stat(ask("k"))));
+    EXPECT_EQ("", object_client("[fd00:1::1]" + port).round_trip());
 }

@@ -26,7 +26,6 @@ TEST_F(object_outcomes, each_has_its_own_name_and_status_and_keeps_the_old_objec
         EXPECT_TRUE(seen_statuses.insert(put->status).second);
     }
     EXPECT_EQ("old", pair.store.contents("b/k"));
-    logged::errors({"disconnected"});
 }
 
 TEST_F(object_outcomes, a_storage_failure_at_any_step_is_passed_on_as_text)
@@ -402,9 +401,9 @@ template <typename party, typename... arguments> static std::string refusal(argu
 TEST_F(object_outcomes, bad_addresses_and_settings_are_refused_by_name)
 {
     const std::pair<const char *, const char *> addresses[] = {
-        {"127.0.0.1", "no port"},     {"[::1]", "no port"},         {"::1:80", "brackets"},
-        {":80", "host is missing"},   {"127.0.0.1:0", "from 1 to"}, {"127.0.0.1:65536", "65535"},
-        {"127.0.0.1:8\n", "1:8\\x0a"}};
+        {"127.0.0.1", "no port"},     {"[::1]", "no port"},         {"[::1]:80", "use 127.0.0.1"},
+        {"::1:80", "brackets"},       {":80", "host is missing"},   {"127.0.0.1:0", "from 1 to"},
+        {"127.0.0.1:65536", "65535"}, {"127.0.0.1:8\n", "1:8\\x0a"}};
     const std::pair<object_server::adjuster, const char *> servers[] = {
         {[](auto &p) { p.field_mask &= ~UCP_OBJRDMA_SERVER_FIELD_CREDENTIALS; }, "ANONYMOUS"},
         {[](auto &p) { p.secret_key = ""; }, "secret key is empty"},

@@ -51,14 +51,18 @@ void objrdma_session_accept(ucp_conn_request_h request, void *arg)
                                     .conn_request = request};
     ucp_conn_request_attr_t attr = {.field_mask = UCP_CONN_REQUEST_ATTR_FIELD_CLIENT_ADDR};
     ucp_objrdma_server_h server = arg;
-    objrdma_session_t *session = create_session(server);
+    objrdma_session_t *session = NULL;
+    objrdma_host_t client;
 
+    if (ucp_conn_request_query(request, &attr) == UCS_OK) {
+        objrdma_host_init(&client, &attr.client_address);
+        session = objrdma_host_is_usable(&client) ? create_session(server) : NULL;
+    }
     if (session == NULL) {
         ucp_listener_reject(server->listener, request);
         return;
     }
-    ucp_conn_request_query(request, &attr);
-    objrdma_host_init(&session->client, &attr.client_address);
+    session->client = client;
     objrdma_channel_open(&session->channel, &server->worker, params);
     challenge(session);
 }
