@@ -5,7 +5,7 @@ if HAVE_GTEST
 SUBDIRS += test/gtest test/softnic test/fuzz test/command
 endif
 
-EXTRA_DIST = LICENSE autogen.sh docs test/apps test/matrix \
+EXTRA_DIST = LICENSE autogen.sh docs examples test/apps test/matrix \
     contrib/bench contrib/check contrib/lib contrib/quickstart contrib/vm
 
 # Built only on request, because nothing else needs MPI.

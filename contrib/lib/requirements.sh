@@ -4,7 +4,7 @@
 build_packages=(autoconf automake libtool make gcc g++ libc6-dev libucx-dev ucx-utils
     libibverbs-dev librdmacm-dev ibverbs-providers ibverbs-utils libisal-dev libssl-dev
     libjansson-dev)
-test_packages=(libgtest-dev openmpi-bin libopenmpi-dev rdmacm-utils perftest jq)
+test_packages=(libgtest-dev openmpi-bin libopenmpi-dev rdmacm-utils perftest jq pkg-config)
 lint_packages=(git bear clang libclang-rt-dev clang-format clang-tidy shellcheck mypy)
 bench_packages=(perftest python3 jq time openssl)
 

@@ -44,6 +44,8 @@ suite_command() {
     on_fabric lines 300 test/command/run "${options[@]}" "--soft=$profile" "--preload=$runtime" "$prefix"
 }
 
+suite_examples() { tally "$name" lines 120 test/apps/examples.sh "$prefix"; }
+
 suite_fuzz() { tally "$name" lines 300 test/fuzz/run "$work/$build"; }
 
 suite_launcher() { tally "$name" lines 60 test/apps/launcher.sh "$prefix"; }

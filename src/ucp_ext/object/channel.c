@@ -32,8 +32,8 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_leng
     return UCS_OK;
 }
 
-ucs_status_t objrdma_channels_start(objrdma_worker_t *worker, const objrdma_host_t *server,
-                                    objrdma_receiver_t *receiver)
+ucs_status_t objrdma_channels_start(objrdma_worker_t *worker, unsigned role,
+                                    const objrdma_host_t *server, objrdma_receiver_t *receiver)
 {
     const ucp_am_handler_param_t handler = {
         .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
@@ -43,9 +43,8 @@ ucs_status_t objrdma_channels_start(objrdma_worker_t *worker, const objrdma_host
         .cb = on_message,
         .arg = receiver,
     };
-    ucs_status_t status = objrdma_worker_open(worker, (server->address.ss_family == AF_INET6)
-                                                          ? OBJRDMA_WORKER_MESSAGES_IPV6
-                                                          : OBJRDMA_WORKER_MESSAGES_IPV4);
+    ucs_status_t status = objrdma_worker_open(
+        worker, role | ((server->address.ss_family == AF_INET6) ? OBJRDMA_WORKER_IPV6 : 0));
 
     if (status != UCS_OK) {
         return status;
@@ -74,7 +73,7 @@ static void on_error(void *channel, ucp_ep_h ep, ucs_status_t status)
 ucs_status_t objrdma_channel_open(objrdma_channel_t *channel, objrdma_worker_t *worker,
                                   ucp_ep_params_t params)
 {
-    *channel = (objrdma_channel_t){.worker = worker};
+    *channel = (objrdma_channel_t){0};
     ucs_list_head_init(&channel->unsent);
     params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
     params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
@@ -86,22 +85,10 @@ ucs_status_t objrdma_channel_open(objrdma_channel_t *channel, objrdma_worker_t *
     return channel->status;
 }
 
-static void on_closed(void *request, ucs_status_t status, void *worker)
-{
-    (void)status;
-    --((objrdma_worker_t *)worker)->closing;
-    ucp_request_free(request);
-}
-
 void objrdma_channel_close(objrdma_channel_t *channel)
 {
-    const ucp_request_param_t param = {
-        .op_attr_mask =
-            UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA,
-        .flags = UCP_EP_CLOSE_FLAG_FORCE,
-        .cb.send = on_closed,
-        .user_data = channel->worker,
-    };
+    const ucp_request_param_t param = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
+                                       .flags = UCP_EP_CLOSE_FLAG_FORCE};
     ucs_status_ptr_t request;
     letter_t *letter;
 
@@ -112,7 +99,9 @@ void objrdma_channel_close(objrdma_channel_t *channel)
         letter->channel = NULL;
     }
     request = ucp_ep_close_nbx(channel->ep, &param);
-    channel->worker->closing += UCS_PTR_IS_PTR(request);
+    if (UCS_PTR_IS_PTR(request)) {
+        ucp_request_free(request);
+    }
     channel->ep = NULL;
 }
 

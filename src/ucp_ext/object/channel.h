@@ -9,7 +9,6 @@
 #include <ucs/datastruct/list.h>
 
 typedef struct {
-    objrdma_worker_t *worker;
     ucp_ep_h ep;         /* NULL while closed */
     ucs_status_t status; /* the first error. The owner looks at it after progress, and closes */
     ucs_list_link_t unsent;
@@ -23,8 +22,8 @@ typedef struct objrdma_receiver {
 } objrdma_receiver_t;
 
 /* Opens a worker for messages. They all go to one receiver, whatever channel they came on. */
-ucs_status_t objrdma_channels_start(objrdma_worker_t *worker, const objrdma_host_t *server,
-                                    objrdma_receiver_t *receiver);
+ucs_status_t objrdma_channels_start(objrdma_worker_t *worker, unsigned role,
+                                    const objrdma_host_t *server, objrdma_receiver_t *receiver);
 
 /* `params` names the peer, by a socket address or a connection request. */
 ucs_status_t objrdma_channel_open(objrdma_channel_t *channel, objrdma_worker_t *worker,

@@ -65,11 +65,11 @@ static ucs_status_t allow_network_interfaces(ucp_config_t *config)
     return ucp_config_modify(config, "NET_DEVICES", list + 1);
 }
 
-static ucs_status_t configure(ucp_config_t *config, objrdma_worker_role_t role)
+static ucs_status_t configure(ucp_config_t *config, unsigned role)
 {
     ucs_status_t status = UCS_OK;
 
-    if (role == OBJRDMA_WORKER_PAYLOAD) {
+    if (role & OBJRDMA_WORKER_PAYLOAD) {
         /* Staging is registered. A copied write would also need a second one, to flush it. */
         status = ucp_config_modify(config, "ZCOPY_THRESH", "1");
         return (status == UCS_OK) ? ucp_config_modify(config, "TLS", "objrdma") : status;
@@ -81,14 +81,18 @@ static ucs_status_t configure(ucp_config_t *config, objrdma_worker_role_t role)
         }
     }
     /* TCP takes one address of each interface, which must be of the control socket's family. */
-    status = ucp_config_modify(
-        config, "AF_PRIO", (role == OBJRDMA_WORKER_MESSAGES_IPV6) ? "inet6,inet" : "inet,inet6");
+    status = ucp_config_modify(config, "AF_PRIO",
+                               (role & OBJRDMA_WORKER_IPV6) ? "inet6,inet" : "inet,inet6");
+    /* A client has its own timeouts, and UCP would dial one that has left to answer a keepalive. */
+    if ((status == UCS_OK) && (role & OBJRDMA_WORKER_CLIENT)) {
+        status = ucp_config_modify(config, "KEEPALIVE_INTERVAL", "inf");
+    }
     return (status == UCS_OK) ? allow_network_interfaces(config) : status;
 }
 
-static ucs_status_t open_context(objrdma_worker_role_t role, ucp_context_h *context_p)
+static ucs_status_t open_context(unsigned role, ucp_context_h *context_p)
 {
-    const bool for_payload = role == OBJRDMA_WORKER_PAYLOAD;
+    const bool for_payload = role & OBJRDMA_WORKER_PAYLOAD;
     const ucp_params_t params = {
         .field_mask = UCP_PARAM_FIELD_FEATURES,
         .features = UCP_FEATURE_WAKEUP | (for_payload ? UCP_FEATURE_RMA : UCP_FEATURE_AM),
@@ -114,7 +118,7 @@ static ucs_status_t open_context(objrdma_worker_role_t role, ucp_context_h *cont
     return status;
 }
 
-ucs_status_t objrdma_worker_open(objrdma_worker_t *worker, objrdma_worker_role_t role)
+ucs_status_t objrdma_worker_open(objrdma_worker_t *worker, unsigned role)
 {
     const ucp_worker_params_t params = {.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE,
                                         .thread_mode = UCS_THREAD_MODE_SERIALIZED};
@@ -138,18 +142,25 @@ ucs_status_t objrdma_worker_open(objrdma_worker_t *worker, objrdma_worker_role_t
 void objrdma_worker_finish_closing(objrdma_worker_t *worker)
 {
     const double end = objrdma_monotonic_clock(NULL) + CLOSE_SECONDS;
+    const ucp_request_param_t defaults = {0};
+    ucs_status_ptr_t flush = ucp_worker_flush_nbx(worker->ucp, &defaults);
 
-    while ((worker->closing > 0) && (objrdma_monotonic_clock(NULL) < end)) {
-        if (ucp_worker_progress(worker->ucp) == 0) {
-            usleep(100);
+    if (UCS_PTR_IS_PTR(flush)) {
+        while ((ucp_request_check_status(flush) == UCS_INPROGRESS) &&
+               (objrdma_monotonic_clock(NULL) < end)) {
+            if (ucp_worker_progress(worker->ucp) == 0) {
+                usleep(100);
+            }
         }
+        ucp_request_free(flush);
     }
+    objrdma_worker_drain(worker);
 }
 
 void objrdma_worker_close(objrdma_worker_t *worker)
 {
-    objrdma_worker_finish_closing(worker);
     if (worker->ucp != NULL) {
+        objrdma_worker_finish_closing(worker);
         ucp_worker_destroy(worker->ucp);
     }
     if (worker->context != NULL) {

@@ -7,20 +7,20 @@
 #include <poll.h>
 #include <stdbool.h>
 
-typedef enum {
-    OBJRDMA_WORKER_MESSAGES_IPV4,
-    OBJRDMA_WORKER_MESSAGES_IPV6,
-    OBJRDMA_WORKER_PAYLOAD
-} objrdma_worker_role_t;
+/* With none of these, a worker carries a server's messages over IPv4. */
+enum {
+    OBJRDMA_WORKER_PAYLOAD = 1 << 0,
+    OBJRDMA_WORKER_CLIENT = 1 << 1,
+    OBJRDMA_WORKER_IPV6 = 1 << 2
+};
 
 typedef struct {
     ucp_context_h context;
     ucp_worker_h ucp;
     int fd;
-    unsigned closing; /* endpoints */
 } objrdma_worker_t;
 
-ucs_status_t objrdma_worker_open(objrdma_worker_t *worker, objrdma_worker_role_t role);
+ucs_status_t objrdma_worker_open(objrdma_worker_t *worker, unsigned role);
 
 /* Peers learn that an endpoint was closed only through progress. */
 void objrdma_worker_finish_closing(objrdma_worker_t *worker);

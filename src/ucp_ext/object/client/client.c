@@ -36,9 +36,9 @@ static ucs_status_t set_up(ucp_objrdma_client_h client, const ucp_objrdma_client
         status = objrdma_pins_init(&client->pins, HAS(params, EXPORTER) ? params->exporter : NULL,
                                    client->server.ip);
     }
-    return (status == UCS_OK)
-               ? objrdma_channels_start(&client->worker, &client->server, &client->receiver)
-               : status;
+    return (status == UCS_OK) ? objrdma_channels_start(&client->worker, OBJRDMA_WORKER_CLIENT,
+                                                       &client->server, &client->receiver)
+                              : status;
 }
 
 ucs_status_t ucp_objrdma_client_create(const ucp_objrdma_client_params_t *params,

@@ -146,7 +146,7 @@ static ucs_status_t start(ucp_objrdma_server_h server, const ucp_objrdma_server_
     }
     status = objrdma_mover_open(&server->mover, threads, &budget);
     status = (status == UCS_OK)
-                 ? objrdma_channels_start(&server->worker, &server->host, &server->receiver)
+                 ? objrdma_channels_start(&server->worker, 0, &server->host, &server->receiver)
                  : status;
     return (status == UCS_OK) ? start_listening(server) : status;
 }
