@@ -75,7 +75,8 @@ TEST_F(objects, a_buffer_of_several_pieces_moves_by_rdma_with_the_default_sizes)
     nic::growth read("rdma_read_bytes"), written("rdma_write_bytes"), sent("send_bytes");
 
     EXPECT_EQ("", pair.client.round_trip("k", size));
-    expect_count(read, size, size);
+    /* On iWARP each chunk of the get is flushed by a read of one byte. */
+    expect_count(read, size, size + (probe_test_device().iwarp ? size / MIB + 1 : 0));
     expect_count(written, size, size);
     expect_count(sent, 1, 64 * KIB);
 }
@@ -104,13 +105,13 @@ TEST_F(objects, a_small_object_from_a_known_peer_is_a_request_an_operation_and_a
         nic::growth sends("sends"), read("rdma_read_bytes"), written("rdma_write_bytes");
         nic::growth reads("rdma_reads"), writes("rdma_writes");
         nic::growth registrations("registrations"), handshakes("cm_messages");
-        /* iWARP shows that a write has landed only by an empty read behind it. */
+        /* iWARP shows that a write has landed only by a read of one byte behind it. */
         const bool needs_flush = (verb == ucp_objrdma_object_get) && probe_test_device().iwarp;
 
         EXPECT_OUTCOME(DONE, pair.client.start(verb, ask("k").memory(data)));
         EXPECT_EQ(2, sends());
         EXPECT_EQ(1 + needs_flush, reads() + writes());
-        EXPECT_EQ(int64_t(data.size()), read() + written());
+        EXPECT_EQ(int64_t(data.size()) + needs_flush, read() + written());
         EXPECT_EQ(0, registrations() + handshakes());
     }
 }
