@@ -5,6 +5,7 @@ pipes() {
     serve
     printf 123456789 | objrdma cp --json - "$url/b/check" >put.json
     expect_equal '9 e3069283 number' "$(jq -r '"\(.bytes) \(.crc32c) \(.seconds | type)"' put.json)"
+    refuses 1 'cannot read the file' cp - "$url/b/check" 0>/dev/null
     make_file sent 40000003 # more than the client's staging
     objrdma cp - "$url/b/k" < <(cat sent)
     # UCX's log must not get into the object.

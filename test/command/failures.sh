@@ -49,7 +49,7 @@ sigterm_lets_a_put_end() {
 full_disk() {
     mkdir data
     # shellcheck disable=SC2016 # The inner shell expands.
-    start server unshare --mount sh -c 'mount -t tmpfs -o size=1m none data &&
+    start server unshare --mount sh -c 'LD_PRELOAD= mount -t tmpfs -o size=1m none data &&
         exec "$0" serve --listen 127.0.0.1:0 data' "$binary"
     await_server server
     make_file large 3000000

@@ -4,10 +4,12 @@
 #include "base/system.h"
 #include "base/text.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 const char *argp_program_version = "objrdma " PACKAGE_VERSION;
 
@@ -69,8 +71,19 @@ static void raise_limit(int resource)
     }
 }
 
+/* Else a socket could get the number of a closed stream, and '-' would mean that socket. */
+static void fill_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) {
+        if (fcntl(fd, F_GETFD) < 0) {
+            (void)open("/dev/null", (fd == STDIN_FILENO) ? O_WRONLY : O_RDONLY); /* any use fails */
+        }
+    }
+}
+
 static void prepare_process(void)
 {
+    fill_closed_streams();
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     raise_limit(RLIMIT_MEMLOCK);
     raise_limit(RLIMIT_NOFILE);

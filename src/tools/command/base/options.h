@@ -13,7 +13,7 @@ enum {
     OPTION_FIRST_OWN
 };
 
-/* A subcommand, or a kind of one. Its argv[0] is the whole name, such as "objrdma cp". */
+/* A subcommand's argv[0] is the whole name, such as "objrdma cp". */
 typedef struct {
     const char *name;
     exit_code_t (*run)(int argc, char **argv);

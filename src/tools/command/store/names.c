@@ -46,11 +46,6 @@ outcome_t store_fail(const call_t *call, const char *action)
     case EFBIG:
         outcome = UCP_OBJRDMA_OUTCOME_NO_SPACE;
         break;
-    case EACCES:
-    case EPERM:
-    case EROFS:
-        outcome = UCP_OBJRDMA_OUTCOME_DENIED;
-        break;
     case EMFILE:
     case ENFILE:
         outcome = UCP_OBJRDMA_OUTCOME_BUSY;
