@@ -1,6 +1,7 @@
 #include "object/worker.h"
 
 #include "base/error.h"
+#include "uct/objrdma/base/fault.h"
 
 #include <ifaddrs.h>
 #include <net/if.h>
@@ -12,18 +13,6 @@
 
 #define DRAIN_ROUNDS  64
 #define CLOSE_SECONDS 5.0
-
-static const char *const message_settings[][2] = {
-    /* Only the TCP manager connects on iWARP, IPv6 and loopback, and it needs its own transport. */
-    {"TLS", "objrdma,tcp"},
-    {"SOCKADDR_TLS_PRIORITY", "tcp"},
-    {"CM_REUSEADDR", "y"},
-    /* A client that cannot be dialled back must neither stall the server nor abort UCX. */
-    {"CONN_NB", "y"},
-    /* Peers can reach what this context registers, so messages are only ever copied. */
-    {"ZCOPY_THRESH", "inf"},
-    {"RNDV_THRESH", "inf"},
-};
 
 /* UCX warns of a name that it does not offer, such as an alias or a link that is down. */
 static bool has_tcp(const struct ifaddrs *interface)
@@ -65,29 +54,38 @@ static ucs_status_t allow_network_interfaces(ucp_config_t *config)
     return ucp_config_modify(config, "NET_DEVICES", list + 1);
 }
 
+/* UCX 1.13 knows TCP's settings by their bare names. UCX 1.22 refuses those. */
+static ucs_status_t configure_tcp(ucp_config_t *config, const char *name, const char *value)
+{
+    const ucs_status_t status = ucp_config_modify(config, name + strlen("TCP_"), value);
+
+    return (status == UCS_OK) ? UCS_OK : ucp_config_modify(config, name, value);
+}
+
 static ucs_status_t configure(ucp_config_t *config, unsigned role)
 {
-    ucs_status_t status = UCS_OK;
-
     if (role & OBJRDMA_WORKER_PAYLOAD) {
         /* Staging is registered. A copied write would also need a second one, to flush it. */
-        status = ucp_config_modify(config, "ZCOPY_THRESH", "1");
-        return (status == UCS_OK) ? ucp_config_modify(config, "TLS", "objrdma") : status;
+        OBJRDMA_TRY(ucp_config_modify(config, "ZCOPY_THRESH", "1"));
+        return ucp_config_modify(config, "TLS", "objrdma");
     }
-    for (size_t i = 0; i < sizeof(message_settings) / sizeof(*message_settings); ++i) {
-        status = ucp_config_modify(config, message_settings[i][0], message_settings[i][1]);
-        if (status != UCS_OK) {
-            return status;
-        }
-    }
+    /* Only the TCP manager connects on iWARP, IPv6 and loopback, and it needs its own transport. */
+    OBJRDMA_TRY(ucp_config_modify(config, "TLS", "objrdma,tcp"));
+    OBJRDMA_TRY(ucp_config_modify(config, "SOCKADDR_TLS_PRIORITY", "tcp"));
+    OBJRDMA_TRY(configure_tcp(config, "TCP_CM_REUSEADDR", "y"));
+    /* A client that cannot be dialled back must not stall the server. */
+    OBJRDMA_TRY(configure_tcp(config, "TCP_CONN_NB", "y"));
     /* TCP takes one address of each interface, which must be of the control socket's family. */
-    status = ucp_config_modify(config, "AF_PRIO",
-                               (role & OBJRDMA_WORKER_IPV6) ? "inet6,inet" : "inet,inet6");
-    /* A client has its own timeouts, and UCP would dial one that has left to answer a keepalive. */
-    if ((status == UCS_OK) && (role & OBJRDMA_WORKER_CLIENT)) {
-        status = ucp_config_modify(config, "KEEPALIVE_INTERVAL", "inf");
+    OBJRDMA_TRY(configure_tcp(config, "TCP_AF_PRIO",
+                              (role & OBJRDMA_WORKER_IPV6) ? "inet6,inet" : "inet,inet6"));
+    /* Peers can reach what this context registers, so messages are only ever copied. */
+    OBJRDMA_TRY(ucp_config_modify(config, "ZCOPY_THRESH", "inf"));
+    OBJRDMA_TRY(ucp_config_modify(config, "RNDV_THRESH", "inf"));
+    if (role & OBJRDMA_WORKER_CLIENT) {
+        /* It has its own timeouts, and UCP would dial one that has left to answer a keepalive. */
+        OBJRDMA_TRY(ucp_config_modify(config, "KEEPALIVE_INTERVAL", "inf"));
     }
-    return (status == UCS_OK) ? allow_network_interfaces(config) : status;
+    return allow_network_interfaces(config);
 }
 
 static ucs_status_t open_context(unsigned role, ucp_context_h *context_p)
