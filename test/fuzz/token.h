@@ -48,9 +48,11 @@ static inline const char *fuzz_check_token_text(char *text)
     for (char *letter = text; *letter != '\0'; ++letter) {
         *letter = (char)toupper((unsigned char)*letter);
     }
+    if (fuzz_parse_token(text, &second) != UCS_OK) {
+        return "upper case is refused";
+    }
     /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): both were zeroed, padding too */
-    if ((fuzz_parse_token(text, &second) != UCS_OK) ||
-        memcmp(&first, &second, sizeof(first)) != 0) {
+    if (memcmp(&first, &second, sizeof(first)) != 0) {
         return "the letter case matters";
     }
     return "";

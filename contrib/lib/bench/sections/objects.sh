@@ -46,8 +46,8 @@ idle_share() {
 
 idle_shares() {
     idle_share 'an idle server' "$server" || return
-    "${objrdma[@]}" cp - "$url/b/slow" < <(head -c 9000000 /dev/zero && sleep 8) &
-    sleep 1
+    { head -c 9000000 /dev/zero && sleep 10; } | "${objrdma[@]}" cp - "$url/b/slow" &
+    sleep 3
     idle_share 'a waiting client' $! && wait $!
 }
 
