@@ -113,5 +113,5 @@ struct ibv_qp *mlx5dv_create_qp(struct ibv_context *context, struct ibv_qp_init_
 
 struct mlx5dv_qp_ex *mlx5dv_qp_ex_from_ibv_qp_ex(struct ibv_qp_ex *qp)
 {
-    return &sn_qp(&qp->qp_base)->dv;
+    return qp ? &sn_qp(&qp->qp_base)->dv : NULL; /* perftest asks for a DC target's too */
 }

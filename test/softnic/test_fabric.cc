@@ -41,6 +41,22 @@ static std::string shell(const std::string &command)
     return output;
 }
 
+TEST_F(fabric, holds_hundreds_of_processes)
+{
+    std::vector<std::unique_ptr<child>> members;
+    sockaddr_storage address = port().address;
+
+    while (members.size() < 256) {
+        members.push_back(std::make_unique<child>([&](child &parent) {
+            rdma_cm_id *id = nullptr;
+            parent.tell(rdma_create_id(nullptr, &id, nullptr, RDMA_PS_TCP) == 0 &&
+                        rdma_bind_addr(id, reinterpret_cast<sockaddr *>(&address)) == 0);
+            pause();
+        }));
+        ASSERT_TRUE(members.back()->hear<bool>());
+    }
+}
+
 TEST_F(fabric, addresses_can_move_between_the_devices)
 {
     EXPECT_EQ("softnic0", device_at(a, "127.0.0.2"));
@@ -227,22 +243,6 @@ TEST_F(fabric, holds_thousands_of_objects)
     EXPECT_GE(nic()->counter("peak_rc_qps"), MANY);
     for (ibv_qp *qp : qps) {
         EXPECT_EQ(0, ibv_destroy_qp(qp));
-    }
-}
-
-TEST_F(fabric, holds_hundreds_of_processes)
-{
-    std::vector<std::unique_ptr<child>> members;
-    sockaddr_storage address = port().address;
-
-    while (members.size() < 256) {
-        members.push_back(std::make_unique<child>([&](child &parent) {
-            rdma_cm_id *id = nullptr;
-            parent.tell(rdma_create_id(nullptr, &id, nullptr, RDMA_PS_TCP) == 0 &&
-                        rdma_bind_addr(id, reinterpret_cast<sockaddr *>(&address)) == 0);
-            pause();
-        }));
-        ASSERT_TRUE(members.back()->hear<bool>());
     }
 }
 

@@ -3,7 +3,10 @@
 /* Where softnic is as harsh as the harshest hardware, and its late mode. */
 #include "fixture.h"
 
+#include <linux/capability.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 
 using strict = softnic_test;
 
@@ -193,6 +196,25 @@ TEST_F(strict, locked_memory_counts_whole_pages_of_each_registration)
     EXPECT_EQ(before + 3 * page, nic()->counter("registered_bytes"));
     EXPECT_EQ(nullptr, ibv_reg_mr(a.pd, a.buffer, 1, 0));
     EXPECT_EQ(ENOMEM, errno);
+}
+
+TEST_F(strict, locked_memory_follows_the_limit_of_an_ordinary_user)
+{
+    child user([&](child &) {
+        __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+        __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = {};
+        rlimit limit = {};
+        ibv_pd *pd = ibv_alloc_pd(port().context);
+
+        REQUIRE(getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && syscall(SYS_capset, &header, none) == 0);
+        limit.rlim_cur = getpagesize();
+        set("MEMLOCK", "auto");
+        REQUIRE(setrlimit(RLIMIT_MEMLOCK, &limit) == 0);
+        REQUIRE(ibv_reg_mr(pd, a.buffer, 1, 0) != nullptr);
+        REQUIRE(ibv_reg_mr(pd, a.buffer, 1, 0) == nullptr && errno == ENOMEM);
+    });
+
+    EXPECT_EQ(0, user.wait());
 }
 
 TEST_F(strict, dmabuf_is_reached_without_the_pointer_of_the_program)
