@@ -18,4 +18,9 @@ mpi_answers_files = $(mpi_answers_dir)/main.c $(mpi_answers_dir)/block.c \
 mpi_answers: $(mpi_answers_files) $(mpi_answers_dir)/answers.h
 	$(AM_V_GEN)$(MPICC) $(BASE_CFLAGS) -O2 -g -o $@ $(mpi_answers_files)
 
-CLEANFILES = mpi_answers
+# For contrib/bench.
+many_peers: $(srcdir)/contrib/lib/bench/many_peers.c
+	$(AM_V_GEN)$(CC) $(BASE_CPPFLAGS) $(UCX_CPPFLAGS) $(BASE_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ \
+	    $(srcdir)/contrib/lib/bench/many_peers.c $(UCX_LDFLAGS) -luct -lucs
+
+CLEANFILES = many_peers mpi_answers
