@@ -19,8 +19,10 @@ mpi_answers: $(mpi_answers_files) $(mpi_answers_dir)/answers.h
 	$(AM_V_GEN)$(MPICC) $(BASE_CFLAGS) -O2 -g -o $@ $(mpi_answers_files)
 
 # For contrib/bench.
-many_peers: $(srcdir)/contrib/lib/bench/many_peers.c
+many_peers_files = $(srcdir)/contrib/lib/bench/many_peers.c $(srcdir)/contrib/lib/bench/own_heap.c
+
+many_peers: $(many_peers_files) $(srcdir)/contrib/lib/bench/own_heap.h
 	$(AM_V_GEN)$(CC) $(BASE_CPPFLAGS) $(UCX_CPPFLAGS) $(BASE_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ \
-	    $(srcdir)/contrib/lib/bench/many_peers.c $(UCX_LDFLAGS) -luct -lucs
+	    $(many_peers_files) $(UCX_LDFLAGS) -luct -lucs
 
 CLEANFILES = many_peers mpi_answers

@@ -1,9 +1,10 @@
 /*
  * Connects one iface to N peer ifaces in another process and sends each a message.
- * Prints the seconds that it took, and the bytes of heap that each idle peer then costs.
+ * Prints the seconds that it took, and the bytes that the transport then holds per idle peer.
  * usage: many_peers DEVICE:PORT N
  */
-#include <malloc.h>
+#include "own_heap.h"
+
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -109,13 +110,6 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-static size_t heap_in_use(void)
-{
-    const struct mallinfo2 heap = mallinfo2();
-
-    return heap.uordblks + heap.hblkhd;
-}
-
 static void greet_all(uct_iface_h iface, char (*addresses)[ADDRESS_SIZE], unsigned count)
 {
     static uct_ep_h eps[MAX_PEERS];
@@ -152,10 +146,10 @@ static void measure(const char *device, unsigned count, int peers)
 
     require(recv(peers, addresses, size, MSG_WAITALL) == (ssize_t)size, "receiving the addresses");
 
-    const size_t heap = heap_in_use();
+    require(own_heap_start(), "finding the back end");
     const double start = now();
     greet_all(iface, addresses, count);
-    printf("%f %zu\n", now() - start, (heap_in_use() - heap) / count);
+    printf("%f %ld\n", now() - start, own_heap_growth() / count);
     fflush(stdout);
 }
 

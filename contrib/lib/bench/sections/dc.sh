@@ -10,7 +10,7 @@ connect_peers() {
     read -r seconds bytes <client.log
     sample 'DC peers on softnic: time to connect and greet, per peer' "$1 peers" µs lower objrdma \
         "$(awk "BEGIN { print $seconds * 1e6 / $1 }")"
-    sample "DC peers on softnic: heap per idle peer, softnic's share included" "$1 peers" bytes \
+    sample 'DC peers on softnic: our memory per idle peer' "$1 peers" bytes \
         lower objrdma "$bytes"
 }
 
