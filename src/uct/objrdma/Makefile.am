@@ -54,6 +54,7 @@ back_end_la_SOURCES = \
 	conn/conn.h \
 	conn/control.c \
 	conn/end.c \
+	conn/keepalive.c \
 	conn/retire.c \
 	conn/send.c \
 	ep/am.c \
@@ -79,6 +80,8 @@ back_end_la_SOURCES = \
 	iface/receive.c \
 	md/cache.c \
 	md/cache.h \
+	md/dead_keys.c \
+	md/dead_keys.h \
 	md/device.c \
 	md/device.h \
 	md/md.c \

@@ -39,11 +39,23 @@ struct objrdma_link {
 
     objrdma_qpn_t *qpn; /* DC */
     struct ibv_ah *ah;
+    objrdma_buffer_t *sign; /* holds an objrdma_sign_t */
 
     struct objrdma_dialler *dialler; /* while a thread is inside rdma_connect */
     ucs_list_link_t discarded_node;
     double discard_deadline;
 };
+
+/* A DC link's landing. It shows whether the connection still exists, which a DC target does not. */
+typedef struct {
+    uint32_t ours;   /* our connection id, big-endian; 0 once the link has closed */
+    uint32_t theirs; /* the peer's, as the last keepalive read it */
+} objrdma_sign_t;
+
+static inline objrdma_sign_t *objrdma_link_sign(const objrdma_link_t *link)
+{
+    return (objrdma_sign_t *)link->sign->data;
+}
 
 static inline bool objrdma_link_is_import(const objrdma_link_t *link)
 {

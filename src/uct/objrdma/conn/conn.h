@@ -26,7 +26,8 @@ enum {
     OBJRDMA_SEND_IDLE = 1 << 1,
     OBJRDMA_SEND_RETIRE = 1 << 2,
     OBJRDMA_SEND_FINAL = 1 << 3,
-    OBJRDMA_SEND_PROOF = 1 << 4 /* a marker, unless one like it is the last thing in flight */
+    OBJRDMA_SEND_PROBE = 1 << 4,
+    OBJRDMA_SEND_PROOF = 1 << 5 /* a marker, unless one like it is the last thing in flight */
 };
 
 struct objrdma_conn {
@@ -37,6 +38,8 @@ struct objrdma_conn {
     uint32_t remote_id;
     bool has_written; /* since the last remote flush */
     bool needs_fence;
+    bool fences_pending; /* a fence came while requests were pending, so each fetch is fenced */
+    bool is_dispatching;
     bool is_out_of_slots;
     uint8_t to_send;
     objrdma_conn_state_t state;
@@ -54,7 +57,9 @@ struct objrdma_conn {
     bool has_departed; /* one side closed it in good order */
     bool has_lost_data;
     bool is_logged;
+    bool is_probing;
     uint8_t silent_ticks;
+    uint8_t unprobed_ticks;
     double deadline; /* of the state that it waits in */
 
     objrdma_iface_t *iface;
@@ -65,7 +70,8 @@ struct objrdma_conn {
     ucs_list_link_t eps;
     ucs_list_link_t waiting_eps;   /* with pending requests */
     ucs_list_link_t cancelled_eps; /* whose cancelling flush has not ended */
-    ucs_list_link_t node, scheduled_node, starved_node, unflushed_node, timed_node, path_node;
+    ucs_list_link_t node, scheduled_node, starved_node, unflushed_node, timed_node, path_node,
+        probe_node;
 };
 
 /* conn.c */
@@ -119,9 +125,16 @@ bool objrdma_conn_handle_control(objrdma_conn_t *conn, objrdma_frame_t frame);
 void objrdma_conn_check_idle(objrdma_conn_t *conn);
 void objrdma_conn_say_goodbye(objrdma_conn_t *conn);
 
+/* keepalive.c */
+
 /* One of the OBJRDMA_TICKS_PER_TIMEOUT steps of the keepalive. */
 #define OBJRDMA_TICKS_PER_TIMEOUT 8
 void objrdma_conn_tick(objrdma_conn_t *conn);
+
+/* DC's keepalive: a read of the peer's sign for this connection. */
+bool objrdma_conn_send_probe(objrdma_conn_t *conn);
+void objrdma_conn_probe_answered(objrdma_conn_t *conn);
+void objrdma_conn_stop_probing(objrdma_conn_t *conn);
 
 /* end.c */
 
@@ -141,6 +154,11 @@ static inline bool objrdma_conn_has_ended(const objrdma_conn_t *conn)
 static inline bool objrdma_conn_may_post(const objrdma_conn_t *conn)
 {
     return conn->state == OBJRDMA_CONN_READY || conn->state == OBJRDMA_CONN_WAIT_GOODBYE;
+}
+
+static inline bool objrdma_conn_has_pending(const objrdma_conn_t *conn)
+{
+    return conn->is_dispatching || !objrdma_list_is_empty(&conn->waiting_eps);
 }
 
 static inline objrdma_link_t *objrdma_conn_link(const objrdma_conn_t *conn)

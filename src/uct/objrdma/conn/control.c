@@ -1,4 +1,4 @@
-/* What a connection says for itself: credits, goodbyes and keepalives. */
+/* What a connection says for itself: credits and goodbyes. */
 #include "base/clock.h"
 #include "conn/conn.h"
 
@@ -8,7 +8,6 @@
 #define BUSY_SENDER_INTERVAL 0.02
 
 enum {
-    TICKS_BEFORE_KEEPALIVE = 2,
     RING_ROOM_MARGIN = 8192 /* completion entries that growing rings leave for new ones */
 };
 
@@ -114,6 +113,8 @@ static bool send_one(objrdma_conn_t *conn, unsigned what)
         return send_frame(conn, OBJRDMA_FRAME_IDLE);
     case OBJRDMA_SEND_RETIRE:
         return send_frame(conn, OBJRDMA_FRAME_RETIRE);
+    case OBJRDMA_SEND_PROBE:
+        return objrdma_conn_send_probe(conn);
     case OBJRDMA_SEND_FINAL:
         return send_frame(conn, OBJRDMA_FRAME_FINAL);
     default:
@@ -156,6 +157,7 @@ void objrdma_conn_say_goodbye(objrdma_conn_t *conn)
     conn->state = OBJRDMA_CONN_WAIT_GOODBYE;
     conn->deadline = objrdma_now() + conn->iface->queues.settings.timeout;
     conn->to_send = 0;
+    objrdma_conn_stop_probing(conn);
     objrdma_conn_request(conn, OBJRDMA_SEND_FINAL | OBJRDMA_SEND_PROOF);
 }
 
@@ -233,38 +235,5 @@ bool objrdma_conn_handle_control(objrdma_conn_t *conn, objrdma_frame_t frame)
         return true;
     default:
         return false;
-    }
-}
-
-/*
- * Ticks are counted, not timed, so a worker that was busy or stopped blames no peer for it.
- * With a shared queue, a request may rightly wait for a slow receiver for any time; there the
- * device's retry counter finds a silent peer instead.
- */
-void objrdma_conn_tick(objrdma_conn_t *conn)
-{
-    const objrdma_txq_t *txq = conn->txq;
-    objrdma_fault_t fault;
-
-    if (conn->state != OBJRDMA_CONN_READY && conn->state != OBJRDMA_CONN_WAIT_FIRST) {
-        return;
-    }
-
-    const bool is_waiting = conn->state == OBJRDMA_CONN_WAIT_FIRST ||
-                            (txq != NULL && txq->last_signalled > txq->completed);
-    if (conn->silent_ticks < TICKS_BEFORE_KEEPALIVE ||
-        (is_waiting && (conn->ring != NULL || objrdma_queues_on_iwarp(&conn->iface->queues)))) {
-        ++conn->silent_ticks;
-    }
-
-    if (conn->silent_ticks >= OBJRDMA_TICKS_PER_TIMEOUT) {
-        objrdma_fault_describe(&fault, UCS_ERR_ENDPOINT_TIMEOUT,
-                               "no answer within %g s; check that its host is running, the network "
-                               "between, and UCX_OBJRDMA_TIMEOUT",
-                               conn->iface->queues.settings.timeout);
-        objrdma_conn_end(conn, &fault);
-    } else if (conn->silent_ticks >= TICKS_BEFORE_KEEPALIVE &&
-               (txq == NULL || txq->last_proof == txq->proven)) {
-        objrdma_conn_request(conn, OBJRDMA_SEND_PROOF);
     }
 }

@@ -26,6 +26,7 @@ void objrdma_conn_end(objrdma_conn_t *conn, const objrdma_fault_t *fault)
     }
 
     objrdma_conn_end_burst(conn);
+    objrdma_conn_stop_probing(conn);
     conn->has_departed |= conn->state == OBJRDMA_CONN_WAIT_GOODBYE;
     conn->state = OBJRDMA_CONN_WAIT_DRAIN;
     conn->deadline = objrdma_now() + DRAIN_TIME;

@@ -33,6 +33,9 @@ static void end_first_op(objrdma_conn_t *conn, ucs_status_t status)
     uct_completion_t *completion = conclude(op, status);
 
     iface->num_fetches -= is_fetch(op);
+    if (op->kind == OBJRDMA_OP_PROBE && status == UCS_OK) {
+        objrdma_conn_probe_answered(conn);
+    }
     objrdma_pool_put(op->buffer.data != NULL ? &iface->buffers : &iface->ops, &op->buffer);
     objrdma_complete(completion, status);
 }
@@ -108,10 +111,16 @@ bool objrdma_conn_has_ops_of(const objrdma_conn_t *conn, const struct objrdma_ep
 
 void objrdma_conn_cancel_ops(objrdma_conn_t *conn, const struct objrdma_ep *ep)
 {
+    if (conn->txq == NULL || conn->txq->ops == NULL) {
+        return;
+    }
+
+    /* A callback may free the endpoint and make a new one at its address, whose ops come later. */
+    const uint64_t last = objrdma_txq_last_op(conn->txq)->sn;
     objrdma_op_t *op;
 
     /* The ops stay queued, for their buffers. A callback may change the queue, so start anew. */
-    while ((op = first_op_of(conn, ep)) != NULL) {
+    while ((op = first_op_of(conn, ep)) != NULL && op->sn <= last) {
         const ucs_status_t status = op->sn <= conn->txq->completed ? UCS_OK : UCS_ERR_CANCELED;
 
         objrdma_complete(conclude(op, status), status);

@@ -4,20 +4,29 @@
 #include <errno.h>
 #include <stdlib.h>
 
+enum {
+    SIGNS_PER_PAGE = 512
+};
+
 static ucs_status_t open_link(objrdma_path_t *path, objrdma_link_t *link, objrdma_fault_t *fault)
 {
-    const objrdma_dc_t *dc = objrdma_dc_of(path);
-    const ucs_status_t status = objrdma_qpn_get(
-        path->queues->device->qpns, path->queues->settings.reserved_qpn, &link->qpn, fault);
+    objrdma_dc_t *dc = objrdma_dc_of(path);
 
-    if (status != UCS_OK) {
-        return status;
+    OBJRDMA_TRY(objrdma_qpn_get(path->queues->device->qpns, path->queues->settings.reserved_qpn,
+                                &link->qpn, fault));
+    if (dc->signs.free == NULL) {
+        OBJRDMA_TRY(objrdma_pool_fill(&dc->signs, SIGNS_PER_PAGE, fault));
     }
+
     link->qp_num = link->qpn->number;
+    link->sign = objrdma_pool_get(&dc->signs);
+    objrdma_link_sign(link)->ours = htobe32(link->hello.conn_id);
     link->hello.flags |= OBJRDMA_HELLO_FLAG_DC;
     if (!objrdma_link_is_import(link)) {
         link->hello.dc_target = dc->target->qp_num;
         link->hello.dc_key = path->queues->dc_key;
+        link->hello.landing_address = (uintptr_t)link->sign->data;
+        link->hello.landing_key = link->sign->rkey;
     }
     return UCS_OK;
 }
@@ -27,6 +36,12 @@ static bool route_fits(const objrdma_dc_t *dc, const struct ibv_qp_attr *init,
                        const struct ibv_qp_attr *route)
 {
     const struct ibv_ah_attr *source = &dc->attr.source;
+
+    /* A system default that only rdmacm knows would put the target's answers in a lossy class. */
+    if (dc->super.queues->port->fabric == OBJRDMA_FABRIC_ROCE && source->grh.traffic_class == 0 &&
+        route->ah_attr.grh.traffic_class != 0) {
+        return false;
+    }
 
     return route->path_mtu >= dc->attr.mtu && init->pkey_index == dc->attr.pkey_index &&
            route->ah_attr.port_num == source->port_num &&
@@ -44,7 +59,7 @@ static ucs_status_t connect_link(objrdma_path_t *path, objrdma_link_t *link, obj
     OBJRDMA_TRY(objrdma_link_qp_attr(link, &route, &mask, fault));
     if (link->peer_hello.mtu != dc->attr.mtu || !route_fits(dc, &init, &route)) {
         return objrdma_fault(fault, UCS_ERR_UNSUPPORTED,
-                             "its MTU, GID or partition is not the DC target's");
+                             "its MTU, GID, partition or traffic class is not the DC target's");
     }
 
     if (path->queues->is_passive) {
@@ -56,7 +71,11 @@ static ucs_status_t connect_link(objrdma_path_t *path, objrdma_link_t *link, obj
 
 static void close_link(objrdma_path_t *path, objrdma_link_t *link)
 {
-    (void)path;
+    if (link->sign != NULL) {
+        objrdma_link_sign(link)->ours = 0;
+        objrdma_pool_put(&objrdma_dc_of(path)->signs, link->sign);
+        link->sign = NULL;
+    }
     if (link->ah != NULL) {
         ibv_destroy_ah(link->ah);
         link->ah = NULL;
@@ -79,6 +98,7 @@ static void destroy(objrdma_path_t *path)
     if (dc->target != NULL) {
         ibv_destroy_qp(dc->target);
     }
+    objrdma_pool_cleanup(&dc->signs);
     free(dc);
 }
 
@@ -122,6 +142,12 @@ ucs_status_t objrdma_dc_create(objrdma_queues_t *queues, objrdma_iface_t *iface,
     };
     dc->iface = iface;
     dc->max_initiators = queues->settings.num_dci;
+    objrdma_pool_init(&dc->signs, &(objrdma_pool_params_t){.pd = queues->pd,
+                                                           .access = IBV_ACCESS_LOCAL_WRITE |
+                                                                     IBV_ACCESS_REMOTE_READ,
+                                                           .header_size = sizeof(objrdma_buffer_t),
+                                                           .data_size = sizeof(objrdma_sign_t),
+                                                           .alignment = sizeof(objrdma_sign_t)});
     ucs_list_head_init(&dc->free);
     ucs_list_head_init(&dc->held);
     ucs_list_head_init(&dc->waiters);

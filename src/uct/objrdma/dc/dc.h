@@ -26,6 +26,7 @@ typedef struct {
     objrdma_iface_t *iface;
     objrdma_dc_attr_t attr;
     struct ibv_qp *target;
+    objrdma_pool_t signs; /* under the connection manager's lock */
 
     unsigned num_initiators;
     unsigned max_initiators;

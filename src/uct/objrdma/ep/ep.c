@@ -100,7 +100,8 @@ ucs_status_t objrdma_ep_open_gate(objrdma_ep_t *ep)
                   objrdma_ip_text(&ep->address.listener).text);
         return UCS_ERR_NO_MEMORY;
     }
-    return ep->gate == 0 ? UCS_OK : UCS_ERR_NO_RESOURCE;
+    return objrdma_ep_waits_its_turn(ep) || (ep->gate & OBJRDMA_GATE_ENDING) ? UCS_ERR_NO_RESOURCE
+                                                                             : UCS_OK;
 }
 
 /* UCP copes with a failure far better through the handler than through a send's return value. */

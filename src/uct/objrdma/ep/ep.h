@@ -9,7 +9,8 @@ enum {
     OBJRDMA_GATE_UNUSED = 1 << 0, /* it has no connection yet */
     OBJRDMA_GATE_QUEUED = 1 << 1, /* pending requests go first */
     OBJRDMA_GATE_ENDING = 1 << 2, /* used after its connection ended; the handler is due */
-    OBJRDMA_GATE_CLOSED = 1 << 3  /* failed or cancelled: every call returns `status` */
+    OBJRDMA_GATE_CLOSED = 1 << 3, /* failed or cancelled: every call returns `status` */
+    OBJRDMA_GATE_TURN = 1 << 4    /* the next call is that of the first pending request */
 };
 
 typedef struct objrdma_ep {
@@ -103,6 +104,17 @@ ucs_status_t objrdma_ep_atomic_fetch(uct_ep_h tl_ep, unsigned opcode, uint64_t v
 ucs_status_t objrdma_ep_atomic_cswap(uct_ep_h tl_ep, uint64_t compare, uint64_t swap,
                                      uint64_t address, uct_rkey_t rkey, uint64_t *result,
                                      uct_completion_t *completion);
+
+/* A dispatched request gets one call through. What its completion sends must queue behind the rest.
+ */
+static inline bool objrdma_ep_waits_its_turn(objrdma_ep_t *ep)
+{
+    const bool waits =
+        (ep->gate & (OBJRDMA_GATE_QUEUED | OBJRDMA_GATE_TURN)) == OBJRDMA_GATE_QUEUED;
+
+    ep->gate &= ~OBJRDMA_GATE_TURN;
+    return waits;
+}
 
 /* On success, `ep->conn` is set. */
 static UCS_F_ALWAYS_INLINE ucs_status_t objrdma_ep_enter(objrdma_ep_t *ep)

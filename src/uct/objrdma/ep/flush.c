@@ -53,7 +53,7 @@ ucs_status_t objrdma_ep_flush(uct_ep_h tl_ep, unsigned flags, uct_completion_t *
     if (conn->state > OBJRDMA_CONN_WAIT_DRAIN && conn->has_lost_data) {
         return conn->peer->fault.status;
     }
-    if ((ep->gate & OBJRDMA_GATE_QUEUED) || !objrdma_conn_has_op(conn, &conn->iface->ops)) {
+    if (objrdma_ep_waits_its_turn(ep) || !objrdma_conn_has_op(conn, &conn->iface->ops)) {
         return UCS_ERR_NO_RESOURCE;
     }
 
@@ -75,7 +75,7 @@ ucs_status_t objrdma_iface_flush(uct_iface_h tl_iface, unsigned flags, uct_compl
     }
 
     ucs_list_for_each_safe(conn, next, &iface->unflushed, unflushed_node) {
-        if (objrdma_list_is_empty(&conn->waiting_eps) &&
+        if (!objrdma_conn_has_pending(conn) &&
             start_flush(conn, flags & OBJRDMA_ABI_FLUSH_REMOTE) == UCS_OK) {
             objrdma_delist(&conn->unflushed_node);
         }
@@ -86,6 +86,7 @@ ucs_status_t objrdma_iface_flush(uct_iface_h tl_iface, unsigned flags, uct_compl
 /* A queue keeps its requests in order, except that a later one may pass a read or an atomic. */
 static void fence(objrdma_conn_t *conn)
 {
+    conn->fences_pending = objrdma_conn_has_pending(conn);
     if (conn->txq != NULL && conn->txq->last_fetch > conn->txq->completed) {
         conn->needs_fence = true;
         objrdma_conn_end_burst(conn);
@@ -109,9 +110,11 @@ ucs_status_t objrdma_iface_fence(uct_iface_h tl_iface, unsigned flags)
     objrdma_conn_t *conn;
 
     (void)flags;
-    if (iface->num_fetches > 0) {
+    if (iface->num_fetches > 0 || iface->may_have_pending) {
+        iface->may_have_pending = false;
         ucs_list_for_each(conn, &iface->unflushed, unflushed_node) {
             fence(conn);
+            iface->may_have_pending |= conn->fences_pending;
         }
     }
     return UCS_OK;

@@ -51,6 +51,7 @@ void objrdma_ep_wait(objrdma_ep_t *ep)
 {
     objrdma_enlist(&ep->conn->waiting_eps, &ep->waiting_node);
     objrdma_enlist(&ep->conn->iface->unflushed, &ep->conn->unflushed_node);
+    ep->conn->iface->may_have_pending = true;
     objrdma_conn_schedule(ep->conn);
 }
 
@@ -100,6 +101,11 @@ void objrdma_ep_pending_purge(uct_ep_h tl_ep, uct_pending_purge_callback_t purge
     }
 }
 
+static uint64_t count_posted(const objrdma_conn_t *conn)
+{
+    return conn->txq != NULL ? conn->txq->posted : 0;
+}
+
 /* Returns how many requests moved on. `iface->dispatching` is NULL if the endpoint has gone. */
 static unsigned take_turn(objrdma_iface_t *iface, objrdma_ep_t *ep)
 {
@@ -110,16 +116,20 @@ static unsigned take_turn(objrdma_iface_t *iface, objrdma_ep_t *ep)
            !(ep->gate & OBJRDMA_GATE_CLOSED)) {
         uct_pending_req_t *request = pop(ep);
 
-        ep->gate &= ~OBJRDMA_GATE_QUEUED;
+        const uint64_t num_posted = count_posted(ep->conn);
+
+        ep->gate = ep->pending != NULL ? ep->gate | OBJRDMA_GATE_QUEUED | OBJRDMA_GATE_TURN
+                                       : ep->gate & ~OBJRDMA_GATE_QUEUED;
         const ucs_status_t status = request->func(request);
         if (iface->dispatching == NULL) {
             return num_sent;
         }
 
+        ep->gate &= ~OBJRDMA_GATE_TURN;
         if (status != UCS_OK) {
             put_first(ep, request);
         }
-        if (status != UCS_OK && status != UCS_INPROGRESS) {
+        if (status != UCS_OK && status != UCS_INPROGRESS && count_posted(ep->conn) == num_posted) {
             break;
         }
         ++num_sent;
@@ -134,6 +144,7 @@ void objrdma_ep_dispatch_pending(objrdma_conn_t *conn)
     UCS_LIST_HEAD(stuck);
 
     conn->is_out_of_slots = false;
+    conn->is_dispatching = true;
     while (!objrdma_list_is_empty(&conn->waiting_eps) && !conn->is_out_of_slots) {
         objrdma_ep_t *ep = objrdma_list_pop(&conn->waiting_eps, objrdma_ep_t, waiting_node);
         const unsigned num_sent = take_turn(iface, ep);
@@ -149,4 +160,6 @@ void objrdma_ep_dispatch_pending(objrdma_conn_t *conn)
     /* Those that got nothing are first next time. */
     objrdma_list_move(&stuck, &conn->waiting_eps);
     objrdma_list_move(&conn->waiting_eps, &stuck);
+    conn->is_dispatching = false;
+    conn->fences_pending &= objrdma_conn_has_pending(conn);
 }

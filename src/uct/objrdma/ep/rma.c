@@ -20,6 +20,10 @@ static UCS_F_ALWAYS_INLINE void note_fetch(objrdma_conn_t *conn)
 {
     conn->txq->last_fetch = conn->txq->posted + 1;
     ++conn->iface->num_fetches;
+    if (ucs_unlikely(conn->fences_pending)) {
+        conn->needs_fence = true;
+        objrdma_conn_end_burst(conn);
+    }
 }
 
 ucs_status_t objrdma_ep_put_short(uct_ep_h tl_ep, const void *buffer, unsigned length,

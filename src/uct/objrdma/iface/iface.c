@@ -162,6 +162,7 @@ static void init_worker_state(objrdma_iface_t *iface)
     ucs_list_head_init(&iface->starved);
     ucs_list_head_init(&iface->unflushed);
     ucs_list_head_init(&iface->timed);
+    ucs_list_head_init(&iface->unprobed);
 }
 
 static ucs_status_t open_senders(objrdma_iface_t *iface, objrdma_fault_t *fault)

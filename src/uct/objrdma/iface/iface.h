@@ -45,10 +45,13 @@ struct objrdma_iface {
     ucs_list_link_t starved;   /* waiting for send buffers or `cq_room` */
     ucs_list_link_t unflushed; /* may have sent, or queued a send, since the last iface flush */
     ucs_list_link_t timed;     /* to be scheduled when the alarm rings */
+    ucs_list_link_t unprobed;  /* on DC, waiting for their turn to send a keepalive */
+    unsigned num_probes;
     double alarm_at;
     double tick_at;
     struct objrdma_ep *dispatching; /* set to NULL if a callback destroys it */
 
+    bool may_have_pending;
     bool is_armed;
     bool is_closing;
     int epoll_fd;

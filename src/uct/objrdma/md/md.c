@@ -1,6 +1,7 @@
 #include "md/md.h"
 
 #include "md/cache.h"
+#include "md/dead_keys.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -88,13 +89,16 @@ static ucs_status_t init(objrdma_md_t *md, struct ibv_device *hardware, const ch
 
     md->memory_types = find_memory_types();
     md->has_dmabuf = takes_dmabuf(md->pd);
-    status = objrdma_cache_open(md, cache_mode, fault);
+    md->dead_keys = objrdma_dead_keys_create();
+    status = md->dead_keys == NULL ? objrdma_fault_no_memory(fault)
+                                   : objrdma_cache_open(md, cache_mode, fault);
     if (status != UCS_OK) {
         goto err_dealloc_pd;
     }
     return UCS_OK;
 
 err_dealloc_pd:
+    free(md->dead_keys);
     ibv_dealloc_pd(md->pd);
 err_close_device:
     objrdma_device_close(&md->device);
@@ -181,5 +185,6 @@ void objrdma_md_close(objrdma_md_t *md)
                  objrdma_device_name(&md->device));
     }
     objrdma_device_close(&md->device);
+    free(md->dead_keys);
     free(md);
 }

@@ -2,6 +2,7 @@
 
 #include "base/completion.h"
 #include "md/cache.h"
+#include "md/dead_keys.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -30,7 +31,7 @@ unsigned objrdma_memory_access(const objrdma_device_t *device, uint64_t flags)
 int objrdma_memory_pin(const objrdma_md_t *md, objrdma_memory_t *memory, void *address,
                        size_t length, unsigned access)
 {
-    memory->mr = ibv_reg_mr(md->pd, address, length, access);
+    memory->mr = objrdma_reg_avoiding(md->dead_keys, md->pd, address, length, access);
     if (memory->mr == NULL) {
         return errno != 0 ? errno : EIO;
     }
@@ -40,8 +41,13 @@ int objrdma_memory_pin(const objrdma_md_t *md, objrdma_memory_t *memory, void *a
 
 ucs_status_t objrdma_memory_unpin(const objrdma_md_t *md, const objrdma_memory_t *memory)
 {
-    const int error = ibv_dereg_mr(memory->mr);
     objrdma_fault_t fault;
+
+    if (memory->is_invalidated) {
+        objrdma_dead_keys_add(md->dead_keys, memory->mr);
+    }
+
+    const int error = ibv_dereg_mr(memory->mr);
 
     if (error == 0) {
         return UCS_OK;
@@ -144,6 +150,9 @@ ucs_status_t objrdma_memory_deregister(objrdma_md_t *md, uct_mem_h memh,
 {
     objrdma_memory_t *memory = memh;
 
+    if (invalidated != NULL) {
+        memory->is_invalidated = true;
+    }
     if (memory->is_cached) {
         objrdma_cache_put(md->cache, memory, invalidated);
         return UCS_OK;

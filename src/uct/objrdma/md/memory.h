@@ -13,6 +13,7 @@ typedef struct {
     struct ibv_mr *mr;
     uint32_t lkey;
     bool is_cached;
+    bool is_invalidated; /* a peer may still try its key */
 } objrdma_memory_t;
 
 /* The verbs rights for UCT_MD_MEM_ACCESS_* bits. */

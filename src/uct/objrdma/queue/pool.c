@@ -80,6 +80,7 @@ ucs_status_t objrdma_pool_make(objrdma_pool_t *pool, unsigned count, objrdma_buf
         if (chunk->mr != NULL) {
             buffer->data = (char *)chunk->mr->addr + i * stride_of(params);
             buffer->lkey = chunk->mr->lkey;
+            buffer->rkey = chunk->mr->rkey;
         }
         buffer->next = list;
         list = buffer;

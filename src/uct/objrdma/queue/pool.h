@@ -17,6 +17,7 @@ typedef struct objrdma_buffer {
     struct objrdma_buffer *next;
     char *data;
     uint32_t lkey;
+    uint32_t rkey;
 } objrdma_buffer_t;
 
 typedef struct {

@@ -19,7 +19,8 @@ typedef enum {
     OBJRDMA_OP_GET_ZCOPY,
     OBJRDMA_OP_FETCH, /* a read or atomic whose result arrives in the op's buffer */
     OBJRDMA_OP_FLUSH,
-    OBJRDMA_OP_CHECK
+    OBJRDMA_OP_CHECK,
+    OBJRDMA_OP_PROBE
 } objrdma_op_kind_t;
 
 /* What is left to do when a request completes. Short sends have none. */

@@ -1,0 +1,123 @@
+/* Finding peers that have gone silent, or that have forgotten the connection. */
+#include "conn/conn.h"
+
+#include <ucs/sys/math.h>
+
+enum {
+    TICKS_BEFORE_KEEPALIVE = 2,
+    INITIATORS_PER_PROBE = 4
+};
+
+/* A probe of a dead host holds its initiator for seconds, so probes may take only some of them. */
+static void start_probes(objrdma_iface_t *iface)
+{
+    const unsigned limit = ucs_max(iface->queues.settings.num_dci / INITIATORS_PER_PROBE, 1U);
+
+    while (iface->num_probes < limit && !objrdma_list_is_empty(&iface->unprobed)) {
+        objrdma_conn_t *conn = objrdma_list_pop(&iface->unprobed, objrdma_conn_t, probe_node);
+
+        conn->is_probing = true;
+        ++iface->num_probes;
+        objrdma_conn_request(conn, OBJRDMA_SEND_PROBE);
+    }
+}
+
+bool objrdma_conn_send_probe(objrdma_conn_t *conn)
+{
+    const objrdma_link_t *link = objrdma_conn_link(conn);
+    objrdma_pool_t *ops = &conn->iface->ops;
+    const int flags = objrdma_conn_has_op(conn, ops) ? objrdma_conn_reserve(conn) : -1;
+
+    if (flags < 0) {
+        return false;
+    }
+
+    objrdma_txq_add_op(conn->txq, objrdma_op_get(ops, OBJRDMA_OP_PROBE, NULL, NULL),
+                       conn->txq->posted + 1);
+    if (link->sign == NULL) {
+        objrdma_conn_post_reserved_marker(conn, flags, false);
+        return true;
+    }
+
+    struct ibv_sge sink = {(uintptr_t)&objrdma_link_sign(link)->theirs, sizeof(uint32_t),
+                           link->sign->lkey};
+    objrdma_conn_post(conn, &(objrdma_request_t){.opcode = IBV_WR_RDMA_READ,
+                                                 .flags = flags | IBV_SEND_SIGNALED,
+                                                 .entries = &sink,
+                                                 .num_entries = 1,
+                                                 .remote_address = link->peer_hello.landing_address,
+                                                 .rkey = link->peer_hello.landing_key});
+    return true;
+}
+
+void objrdma_conn_stop_probing(objrdma_conn_t *conn)
+{
+    objrdma_delist(&conn->probe_node);
+    if (conn->is_probing) {
+        conn->is_probing = false;
+        --conn->iface->num_probes;
+        start_probes(conn->iface);
+    }
+}
+
+void objrdma_conn_probe_answered(objrdma_conn_t *conn)
+{
+    const objrdma_link_t *link = objrdma_conn_link(conn);
+    objrdma_fault_t fault;
+
+    objrdma_conn_stop_probing(conn);
+    if (link->sign != NULL && be32toh(objrdma_link_sign(link)->theirs) != conn->remote_id) {
+        objrdma_fault_describe(&fault, UCS_ERR_CONNECTION_RESET,
+                               "the peer has given this connection up; check its log, and whether "
+                               "the network was out");
+        objrdma_conn_end(conn, &fault);
+    }
+}
+
+/* A DC target answers whoever has its key, so on DC traffic says nothing about the connection. */
+static void tick_dc(objrdma_conn_t *conn)
+{
+    if (!conn->is_probing && ++conn->unprobed_ticks >= TICKS_BEFORE_KEEPALIVE) {
+        conn->unprobed_ticks = 0;
+        objrdma_enlist(&conn->iface->unprobed, &conn->probe_node);
+        start_probes(conn->iface);
+    }
+}
+
+/*
+ * Ticks are counted, not timed, so a worker that was busy or stopped blames no peer for it.
+ * With a shared queue, a request may rightly wait for a slow receiver for any time; there the
+ * device's retry counter finds a silent peer instead.
+ */
+void objrdma_conn_tick(objrdma_conn_t *conn)
+{
+    const objrdma_txq_t *txq = conn->txq;
+    objrdma_fault_t fault;
+
+    if (conn->state != OBJRDMA_CONN_READY && conn->state != OBJRDMA_CONN_WAIT_FIRST) {
+        return;
+    }
+
+    if (conn->path == conn->iface->cm.dc) {
+        tick_dc(conn);
+        return;
+    }
+
+    const bool is_waiting = conn->state == OBJRDMA_CONN_WAIT_FIRST ||
+                            (txq != NULL && txq->last_signalled > txq->completed);
+    if (conn->silent_ticks < TICKS_BEFORE_KEEPALIVE ||
+        (is_waiting && (conn->ring != NULL || objrdma_queues_on_iwarp(&conn->iface->queues)))) {
+        ++conn->silent_ticks;
+    }
+
+    if (conn->silent_ticks >= OBJRDMA_TICKS_PER_TIMEOUT) {
+        objrdma_fault_describe(&fault, UCS_ERR_ENDPOINT_TIMEOUT,
+                               "no answer within %g s; check that its host is running, the network "
+                               "between, and UCX_OBJRDMA_TIMEOUT",
+                               conn->iface->queues.settings.timeout);
+        objrdma_conn_end(conn, &fault);
+    } else if (conn->silent_ticks >= TICKS_BEFORE_KEEPALIVE &&
+               (txq == NULL || txq->last_proof == txq->proven)) {
+        objrdma_conn_request(conn, OBJRDMA_SEND_PROOF);
+    }
+}
