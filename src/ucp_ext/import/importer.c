@@ -12,7 +12,11 @@ enum {
 ucs_status_t ucp_objrdma_importer_create(const ucp_objrdma_importer_params_t *params,
                                          ucp_objrdma_importer_h *importer_p)
 {
-    const uint64_t mask = params != NULL ? params->field_mask : 0;
+    if (params == NULL) {
+        return objrdma_error(UCS_ERR_INVALID_PARAM, "the importer's parameters are NULL");
+    }
+
+    const uint64_t mask = params->field_mask;
     const objrdma_ext_t *ext;
 
     OBJRDMA_TRY(objrdma_check_fields(

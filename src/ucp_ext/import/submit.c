@@ -68,7 +68,11 @@ static ucs_status_t read_params(objrdma_task_t *task, const ucp_objrdma_task_par
 static ucs_status_t submit(ucp_objrdma_importer_h importer, const ucp_objrdma_task_params_t *params,
                            bool is_write)
 {
-    const uint64_t mask = params != NULL ? params->field_mask : 0;
+    if (params == NULL) {
+        return objrdma_error(UCS_ERR_INVALID_PARAM, "the task's parameters are NULL");
+    }
+
+    const uint64_t mask = params->field_mask;
     const bool has_iov = mask & UCP_OBJRDMA_TASK_FIELD_IOV;
 
     OBJRDMA_TRY(objrdma_check_fields("ucp_objrdma_task_params_t", mask,

@@ -12,7 +12,11 @@
 static ucs_status_t read_params(const ucp_objrdma_window_params_t *params, objrdma_region_t *region,
                                 ucs_memory_type_t *type_p)
 {
-    const uint64_t mask = params != NULL ? params->field_mask : 0;
+    if (params == NULL) {
+        return objrdma_error(UCS_ERR_INVALID_PARAM, "the window's parameters are NULL");
+    }
+
+    const uint64_t mask = params->field_mask;
 
     OBJRDMA_TRY(objrdma_check_fields("ucp_objrdma_window_params_t", mask,
                                      UCP_OBJRDMA_WINDOW_FIELD_DMABUF,
