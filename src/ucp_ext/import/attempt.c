@@ -56,9 +56,11 @@ static ucs_status_ptr_t post_next(objrdma_task_t *task)
                                         address, remote->rkey, &params);
 }
 
+/* The flush waits for the puts: from a request's callback it would pass those that are queued. */
 static bool has_more_to_post(const objrdma_task_t *task)
 {
-    return task->status == UCS_OK && (task->posted_bytes < task->length || task->needs_flush);
+    return task->status == UCS_OK &&
+           (task->posted_bytes < task->length || (task->needs_flush && task->num_requests == 0));
 }
 
 static void advance(objrdma_task_t *task)

@@ -160,7 +160,6 @@ protected:
 void PrintTo(route way, std::ostream *stream);
 
 #define ON_EVERY_ROUTE(suite)                                                                      \
-    using suite = routed_test;                                                                     \
     INSTANTIATE_TEST_SUITE_P(, suite, testing::Values(route::rc, route::dc, route::cuobject),      \
                              testing::PrintToStringParamName())
 

@@ -232,6 +232,7 @@ TEST_F(window_open, from_many_threads_while_bytes_move)
     EXPECT_EQ(tokens.size(), std::set<std::string>(tokens.begin(), tokens.end()).size());
 }
 
+using window_memory = routed_test;
 ON_EVERY_ROUTE(window_memory);
 
 TEST_P(window_memory, is_allocated_zeroed_and_aligned)
@@ -262,7 +263,8 @@ TEST_P(window_memory, may_be_a_read_only_file)
     const int file = memfd_create("file", MFD_CLOEXEC);
 
     ASSERT_EQ(9000, ::write(file, contents.data(), contents.size()));
-    void *data = mmap(nullptr, contents.size(), PROT_READ, MAP_SHARED, file, 0);
+    /* Linux 6.1 refuses to pin a read-only mapping that is shared. */
+    void *data = mmap(nullptr, contents.size(), PROT_READ, MAP_PRIVATE, file, 0);
     close(file);
     EXPECT_SAME(contents, holder->fetch(window(*owner, range(data, 9000, READ)).token()));
     munmap(data, contents.size());

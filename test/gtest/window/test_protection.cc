@@ -7,6 +7,7 @@
 namespace windows
 {
 
+using bad_token = routed_test;
 ON_EVERY_ROUTE(bad_token);
 
 static void expect_no_read(importer &holder, const std::string &token)
@@ -156,6 +157,7 @@ TEST_F(false_exporter, reaches_neither_the_memory_nor_the_handlers_of_its_import
     EXPECT_OK(ucp_mem_unmap(user.context, mapped));
 }
 
+using revocation = routed_test;
 ON_EVERY_ROUTE(revocation);
 
 TEST_P(revocation, keeps_a_late_write_out_of_the_next_window)

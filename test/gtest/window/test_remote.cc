@@ -6,6 +6,7 @@
 namespace windows
 {
 
+using raw_remote = routed_test;
 ON_EVERY_ROUTE(raw_remote);
 
 TEST_P(raw_remote, puts_and_gets_by_rdma_in_any_context)
@@ -91,6 +92,7 @@ static std::string token_from(const peer_process &peer, ucp_objrdma_dialect_t di
     return peer.link.read();
 }
 
+using exporting_process = routed_test;
 ON_EVERY_ROUTE(exporting_process);
 
 TEST_P(exporting_process, is_read_and_written_while_stopped)

@@ -4,6 +4,7 @@
 namespace windows
 {
 
+using task = routed_test;
 ON_EVERY_ROUTE(task);
 
 TEST_P(task, moves_a_buffer_at_an_offset)
@@ -50,6 +51,33 @@ TEST_P(task, moves_a_long_iovec)
     ASSERT_OK(holder->start_read(params));
     EXPECT_OK(holder->wait().status);
     EXPECT_SAME(pattern(40 * KIB), local);
+}
+
+TEST_P(task, that_writes_ends_only_when_its_queued_pieces_have_landed)
+{
+    need_softnic();
+    bytes local = pattern(100 + 200);
+    std::vector<iovec> pieces;
+    open_memory memory(*owner, zeros(local.size()));
+    const std::string token = memory.token();
+    ucp_objrdma_task_params_t params = task_of(token, local);
+
+    /* The one long piece waits behind the handshake, while later ones can pass it. */
+    for (size_t at = 0; at < local.size(); at += pieces.back().iov_len) {
+        pieces.push_back({&local[at], at == 60 ? size_t(40) : size_t(1)});
+    }
+    params.field_mask ^= UCP_OBJRDMA_TASK_FIELD_BUFFER | UCP_OBJRDMA_TASK_FIELD_IOV;
+    params.iov = pieces.data();
+    params.iov_count = pieces.size();
+
+    const nic::fault hold("write hold min_bytes=40");
+    ASSERT_OK(holder->start_write(params));
+    WAIT_UNTIL(hold.fired());
+    settle();
+    EXPECT_TRUE(holder->results.empty());
+    hold.disarm();
+    EXPECT_OK(holder->wait().status);
+    EXPECT_SAME(local, memory.contents());
 }
 
 TEST_P(task, with_no_callback_is_polled_in_batches)
