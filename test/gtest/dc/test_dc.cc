@@ -346,6 +346,21 @@ TEST_F(dc_numbers, are_kept_while_the_peer_may_remember_them)
     EXPECT_EQ(0, rejects());
 }
 
+TEST_F(soft_dc_test, connection_that_the_peer_gave_up_unheard_is_noticed)
+{
+    node_pair pair(dc.with("TIMEOUT", "2s"));
+    endpoint back(pair.receiver, pair.sender.address);
+
+    pair.ep.connect();
+    back.connect();
+    nic::fault lost("cm_disconnect drop count=all");
+    nic::arm("send status=RETRY_EXC_ERR");
+    ASSERT_OK(back.send("lost"));
+    expect_failure(back, UCS_ERR_ENDPOINT_TIMEOUT, pair.sender.address);
+    expect_failure(pair.ep, UCS_ERR_CONNECTION_RESET, pair.receiver.address,
+                   "given this connection up");
+}
+
 TEST_F(dc_numbers, that_the_peer_calls_stale_are_replaced)
 {
     node_pair pair(dc);

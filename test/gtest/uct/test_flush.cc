@@ -53,6 +53,23 @@ TEST_F(pending, new_sends_do_not_overtake_the_queue)
     EXPECT_SAME(numbered_messages(700), pair.receiver.receive(700));
 }
 
+TEST_F(pending, what_a_request_does_after_its_send_waits_behind_the_rest)
+{
+    node_pair pair;
+
+    ASSERT_OK(pair.ep.add_pending([&] {
+        ucs_status_t status = pair.ep.try_send(numbered_message(0));
+        if (status == UCS_OK) {
+            EXPECT_EQ(UCS_ERR_NO_RESOURCE, uct_ep_flush(pair.ep.ep, 0, nullptr));
+            EXPECT_EQ(UCS_INPROGRESS, uct_iface_flush(pair.sender.iface, 0, nullptr));
+            pair.ep.send_or_queue(numbered_message(2));
+        }
+        return status;
+    }));
+    pair.ep.send_or_queue(numbered_message(1));
+    EXPECT_SAME(numbered_messages(3), pair.receiver.receive(3));
+}
+
 TEST_F(pending, add_is_refused_when_a_send_would_succeed)
 {
     node_pair pair;

@@ -27,6 +27,32 @@ TEST_F(fence, keeps_a_put_behind_a_get)
     }
 }
 
+TEST_F(fence, keeps_a_put_behind_a_get_that_is_still_pending)
+{
+    for (int round = 0; round < 20; ++round) {
+        node_pair pair;
+        const bytes before = pattern(32 * KIB, round);
+        region copy(pair.sender.memory, zeros(before.size())), update(pair.sender.memory, zeros(8));
+        region target(pair.receiver.memory, before);
+        const transfer get = {op::get_zcopy, {copy.whole()}, target.remote()};
+        const transfer put = {op::put_short, {update.whole()}, target.remote(target.size - 8)};
+        auto queue = [&](const transfer &work) {
+            return pair.ep.add_pending([&pair, &work] {
+                ucs_status_t status = pair.ep.try_post(work);
+                return (status == UCS_INPROGRESS) ? UCS_OK : status;
+            });
+        };
+
+        ASSERT_OK(queue(get));
+        ASSERT_OK((round % 2) ? uct_ep_fence(pair.ep.ep, 0)
+                              : uct_iface_fence(pair.sender.iface, 0));
+        ASSERT_OK(queue(put));
+        ASSERT_OK(pair.ep.flush());
+        ASSERT_EQ("", difference(before, copy.contents())) << "round " << round;
+        ASSERT_EQ(0U, target.word(target.size - 8));
+    }
+}
+
 TEST_F(fence, keeps_a_message_behind_a_put)
 {
     node_pair pair;
