@@ -128,7 +128,8 @@ void objrdma_channel_send(objrdma_channel_t *channel, const objrdma_wire_message
         .op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_CALLBACK |
                         UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_DATATYPE,
         .flags = UCP_AM_SEND_FLAG_EAGER,
-        /* Never a short send: UCX 1.13 sizes one for TCP, and then moves it to our lane. */
+        /* Never a short send: UCX 1.13 sizes one for TCP, and may then move it to a smaller lane.
+         */
         .datatype = ucp_dt_make_iov(),
         .cb.send = on_sent,
     };

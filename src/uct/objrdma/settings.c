@@ -151,7 +151,7 @@ ucs_status_t objrdma_settings_check(const objrdma_settings_t *settings, objrdma_
         {"TX_QUEUE_LEN", settings->tx_queue_len, 2, 1 << 16},
         {"TX_CQ_LEN", settings->tx_cq_len, 2, 1 << 22},
         {"TX_MAX_BUFS", settings->tx_max_bufs, 1, 1 << 22},
-        {"TX_INLINE", (double)settings->tx_inline, 0, 1024},
+        {"TX_INLINE", (double)settings->tx_inline, 0, OBJRDMA_MAX_INLINE},
         {"RX_QUEUE_LEN", settings->rx_queue_len, 4, 1 << 22},
         {"RX_WINDOW", settings->rx_window, 2, 1 << 15},
         {"RX_RING_LEN", settings->rx_ring_len, 2, 1 << 12},

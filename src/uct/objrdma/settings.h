@@ -7,6 +7,8 @@
 
 #include <ucs/config/parser.h>
 
+#define OBJRDMA_MAX_INLINE 1024 /* a message of this size is put together on the stack */
+
 typedef enum {
     OBJRDMA_PATH_AUTO,
     OBJRDMA_PATH_RC,

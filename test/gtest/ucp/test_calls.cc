@@ -45,6 +45,28 @@ private:
     nic::growth m_sent{"send_bytes"}, m_written{"rdma_write_bytes"}, m_read{"rdma_read_bytes"};
 };
 
+TEST_P(ucp_calls, sends_from_before_wireup_arrive)
+{
+    const std::vector<bytes> messages = {pattern(8), pattern(200), pattern(4 * KIB), pattern(8000)};
+    std::vector<ucs_status_ptr_t> sending;
+
+    options.before_wireup = [&](const ucp_node &client) {
+        for (const bytes &message : messages) {
+            sending.push_back(client.send(message, 1));
+        }
+    };
+    ucp_pair pair(options);
+
+    for (const bytes &message : messages) {
+        bytes arrived = zeros(message.size());
+        EXPECT_OK(finish(pair.server.receive(arrived, 1)));
+        EXPECT_SAME(message, arrived);
+    }
+    for (ucs_status_ptr_t request : sending) {
+        EXPECT_OK(finish(request));
+    }
+}
+
 TEST_P(ucp_calls, tag)
 {
     ucp_pair pair(options);

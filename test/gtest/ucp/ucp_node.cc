@@ -126,6 +126,7 @@ ucp_pair::ucp_pair(const ucp_options &options) : client(options), server(options
 {
     if (options.wired == wiring::worker_address) {
         client.connect(server.address());
+        options.before_wireup(client);
         server.connect(client.address());
     } else {
         connect_by_socket();
@@ -165,6 +166,7 @@ void ucp_pair::connect_by_socket()
     dialling.flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER;
     dialling.sockaddr = socket;
     client.connect(dialling);
+    client.options.before_wireup(client);
 
     WAIT_UNTIL((accepting.conn_request != nullptr) || !client.errors.empty());
     require_ok(client.errors.empty() ? UCS_OK : client.errors[0], "connecting by socket address");

@@ -20,6 +20,7 @@ struct ucp_options {
     uint64_t features = UCP_FEATURE_TAG | UCP_FEATURE_STREAM | UCP_FEATURE_AM | UCP_FEATURE_RMA |
                         UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64;
     ucs_thread_mode_t thread_mode = UCS_THREAD_MODE_SINGLE;
+    std::function<void(const class ucp_node &)> before_wireup = [](const ucp_node &) {};
 };
 
 /** For calls that need no options. */

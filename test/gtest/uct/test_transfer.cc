@@ -60,7 +60,7 @@ TEST_P(operation, moves_the_bytes_at_edge_sizes)
     node_pair pair;
     op_limits limits = limits_of(GetParam(), pair.sender.attr);
     size_t longest = std::min(limits.max_length, MIB + 1);
-    size_t inline_edge = pair.sender.attr.cap.am.max_short;
+    size_t inline_edge = pair.sender.attr.cap.put.max_short - (is_am(GetParam()) ? 8 : 0);
     std::set<size_t> lengths = {0, 1, 7, 8, 9, 63, 64, 65, 4095, 4096, 4097, 64 * KIB};
 
     lengths.insert({limits.min_length, inline_edge, inline_edge + 1, longest - 1, longest});

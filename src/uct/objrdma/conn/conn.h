@@ -250,17 +250,23 @@ static UCS_F_ALWAYS_INLINE void objrdma_conn_post_buffer(objrdma_conn_t *conn, o
     objrdma_conn_post(conn, &request);
 }
 
+static UCS_F_ALWAYS_INLINE void objrdma_conn_post_inline(objrdma_conn_t *conn, const void *data,
+                                                         size_t length, objrdma_request_t request)
+{
+    struct ibv_sge entry = {(uintptr_t)data, length, 0};
+
+    request.flags |= IBV_SEND_INLINE;
+    request.entries = &entry;
+    request.num_entries = 1;
+    objrdma_conn_post(conn, &request);
+}
+
 /* Posts bytes that the caller may reuse at once. Unless they fit inline, a buffer must be free. */
 static UCS_F_ALWAYS_INLINE void objrdma_conn_post_copy(objrdma_conn_t *conn, const void *data,
                                                        size_t length, objrdma_request_t request)
 {
     if (ucs_likely(length <= conn->txq->max_inline)) {
-        struct ibv_sge entry = {(uintptr_t)data, length, 0};
-
-        request.flags |= IBV_SEND_INLINE;
-        request.entries = &entry;
-        request.num_entries = 1;
-        objrdma_conn_post(conn, &request);
+        objrdma_conn_post_inline(conn, data, length, request);
     } else {
         objrdma_op_t *op = objrdma_op_get(&conn->iface->buffers, OBJRDMA_OP_BUFFER, NULL, NULL);
 

@@ -27,59 +27,90 @@ static UCS_F_ALWAYS_INLINE objrdma_frame_t spend_credit(objrdma_conn_t *conn, ui
     return objrdma_conn_frame(conn, id);
 }
 
-/* `message` has its first word free for the frame header. */
-static UCS_F_ALWAYS_INLINE ucs_status_t send_short(objrdma_ep_t *ep, uint8_t id, uint64_t *message,
-                                                   size_t payload_length)
-{
-    const size_t length = sizeof(objrdma_frame_t) + payload_length;
-    objrdma_conn_t *conn = ep->conn;
-    const int flags = objrdma_conn_reserve_copy(conn, length);
+typedef struct {
+    const uct_iov_t *iov;
+    size_t count;
+} pieces_t;
 
+static size_t gather(void *target, void *arg)
+{
+    const pieces_t *pieces = arg;
+    size_t length = 0;
+
+    for (size_t i = 0; i < pieces->count; ++i) {
+        const size_t piece = objrdma_iov_length(&pieces->iov[i]);
+
+        if (piece > 0) {
+            memcpy((char *)target + length, pieces->iov[i].buffer, piece);
+            length += piece;
+        }
+    }
+    return length;
+}
+
+/* `message` has its first word free for the frame header. */
+static UCS_F_ALWAYS_INLINE ucs_status_t send_inline(objrdma_ep_t *ep, uint8_t id, uint64_t *message,
+                                                    size_t payload_length)
+{
+    OBJRDMA_TRY(enter(ep, id));
+
+    objrdma_conn_t *conn = ep->conn;
+    const int flags = objrdma_conn_reserve(conn);
     if (ucs_unlikely(flags < 0)) {
         return objrdma_ep_blocked(ep);
     }
+
     message[0] = spend_credit(conn, id);
-    objrdma_conn_post_copy(conn, message, length,
-                           (objrdma_request_t){.opcode = IBV_WR_SEND, .flags = flags});
+    objrdma_conn_post_inline(conn, message, sizeof(objrdma_frame_t) + payload_length,
+                             (objrdma_request_t){.opcode = IBV_WR_SEND, .flags = flags});
     return UCS_OK;
+}
+
+static UCS_F_ALWAYS_INLINE bool fits_inline(const objrdma_ep_t *ep, size_t payload_length)
+{
+    return sizeof(objrdma_frame_t) + payload_length <= objrdma_ep_iface(ep)->limits.always_inline;
 }
 
 ucs_status_t objrdma_ep_am_short(uct_ep_h tl_ep, uint8_t id, uint64_t header, const void *payload,
                                  unsigned length)
 {
     objrdma_ep_t *ep = objrdma_ep_of(tl_ep);
-    uint64_t message[OBJRDMA_MAX_SHORT / sizeof(uint64_t)];
+    uint64_t message[OBJRDMA_MAX_INLINE / sizeof(uint64_t)];
 
-    OBJRDMA_TRY(objrdma_ep_within(ep, "the am_short length", sizeof(header) + length,
-                                  objrdma_ep_iface(ep)->limits.am_short));
-    OBJRDMA_TRY(enter(ep, id));
+    if (ucs_unlikely(!fits_inline(ep, sizeof(header) + length))) {
+        const uct_iov_t iov[] = {{.buffer = &header, .length = sizeof(header), .count = 1},
+                                 {.buffer = (void *)payload, .length = length, .count = 1}};
+
+        return objrdma_ep_am_short_iov(tl_ep, id, iov, 2);
+    }
 
     message[1] = header;
     if (length > 0) {
         memcpy(&message[2], payload, length);
     }
-    return send_short(ep, id, message, sizeof(header) + length);
+    return send_inline(ep, id, message, sizeof(header) + length);
 }
 
 ucs_status_t objrdma_ep_am_short_iov(uct_ep_h tl_ep, uint8_t id, const uct_iov_t *iov, size_t count)
 {
     objrdma_ep_t *ep = objrdma_ep_of(tl_ep);
-    const size_t limit = objrdma_ep_iface(ep)->limits.am_short;
-    uint64_t message[OBJRDMA_MAX_SHORT / sizeof(uint64_t)];
+    const size_t limit = objrdma_ep_iface(ep)->limits.am;
+    uint64_t message[OBJRDMA_MAX_INLINE / sizeof(uint64_t)];
+    pieces_t pieces = {iov, count};
     size_t length = 0;
 
     for (size_t i = 0; i < count; ++i) {
         const size_t piece = objrdma_iov_length(&iov[i]);
 
-        OBJRDMA_TRY(objrdma_ep_within(ep, "the am_short length",
-                                      piece > limit ? piece : length + piece, limit));
-        if (piece > 0) {
-            memcpy((char *)&message[1] + length, iov[i].buffer, piece);
-            length += piece;
-        }
+        length = piece > limit ? piece : length + piece;
+        OBJRDMA_TRY(objrdma_ep_within(ep, "the am_short length", length, limit));
     }
-    OBJRDMA_TRY(enter(ep, id));
-    return send_short(ep, id, message, length);
+    if (fits_inline(ep, length)) {
+        return send_inline(ep, id, message, gather(&message[1], &pieces));
+    }
+
+    const ssize_t sent = objrdma_ep_am_bcopy(tl_ep, id, gather, &pieces, 0);
+    return sent < 0 ? (ucs_status_t)sent : UCS_OK;
 }
 
 ssize_t objrdma_ep_am_bcopy(uct_ep_h tl_ep, uint8_t id, uct_pack_callback_t pack, void *arg,

@@ -5,14 +5,9 @@
 #include "cm/cm.h"
 #include "md/md.h"
 
-enum {
-    OBJRDMA_MAX_SHORT = 1024 /* on the stack, frame header included */
-};
-
 /* What the iface advertises. Frame headers are not counted. */
 typedef struct {
     size_t always_inline; /* on both paths */
-    size_t am_short;
     size_t put_short;
     size_t am;
     size_t am_header;

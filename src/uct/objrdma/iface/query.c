@@ -29,12 +29,9 @@ void objrdma_iface_set_limits(objrdma_iface_t *iface)
         caps.has_atomics &= iface->cm.dc->caps.has_atomics;
     }
 
-    const size_t max_short =
-        ucs_min(ucs_max(caps.max_inline, (unsigned)LEAST_SHORT), (unsigned)OBJRDMA_MAX_SHORT);
     iface->limits = (objrdma_limits_t){
-        .always_inline = caps.max_inline,
-        .am_short = ucs_min(max_short, segment) - sizeof(objrdma_frame_t),
-        .put_short = ucs_min(max_short, segment),
+        .always_inline = ucs_min((size_t)caps.max_inline, segment),
+        .put_short = ucs_min((size_t)ucs_max(caps.max_inline, (unsigned)LEAST_SHORT), segment),
         .am = segment - sizeof(objrdma_frame_t),
         .am_header = MAX_AM_HEADER,
         .bcopy = segment,
@@ -50,8 +47,11 @@ static void describe_operations(const objrdma_iface_t *iface, uct_iface_attr_t *
     const objrdma_limits_t *limits = &iface->limits;
     const size_t mtu = (size_t)128 << iface->queues.port->attr.active_mtu;
 
-    attr->cap.am.max_short = limits->am_short;
-    attr->cap.am.max_bcopy = attr->cap.am.max_zcopy = limits->am;
+    /*
+     * A short message may fill a buffer. UCP 1.13 keeps a send short that it queued for TCP, even
+     * when wireup then moves the endpoint here.
+     */
+    attr->cap.am.max_short = attr->cap.am.max_bcopy = attr->cap.am.max_zcopy = limits->am;
     attr->cap.am.max_hdr = limits->am_header;
     attr->cap.am.max_iov = limits->iov - 1;
 
