@@ -88,7 +88,7 @@ ucs_status_t objrdma_host_resolve(const char *text, bool to_listen, objrdma_host
 {
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     struct sockaddr_storage address = {0};
-    struct addrinfo *found, *chosen;
+    struct addrinfo *found;
     char name[NI_MAXHOST];
     const char *port, *why;
     int error;
@@ -102,14 +102,11 @@ ucs_status_t objrdma_host_resolve(const char *text, bool to_listen, objrdma_host
     if (error != 0) {
         return refuse(text, gai_strerror(error));
     }
-    chosen = found;
     for (struct addrinfo *next = found; next != NULL; next = next->ai_next) {
-        if (next->ai_family == AF_INET) {
-            chosen = next;
-            break;
+        if ((next == found) || ((next->ai_family == AF_INET) && (address.ss_family != AF_INET))) {
+            memcpy(&address, next->ai_addr, next->ai_addrlen);
         }
     }
-    memcpy(&address, chosen->ai_addr, chosen->ai_addrlen);
     freeaddrinfo(found);
     objrdma_host_init(host, &address);
     if (!objrdma_host_is_usable(host) || (!to_listen && (strcmp(host->ip, "::") == 0))) {

@@ -455,8 +455,8 @@ TEST_F(objects, a_server_on_ipv6_serves_it_and_turns_ipv4_away)
     need(std::string(host) == "objrdma-vm", "listens on every address, so only in a guest");
     const object_server server([](auto &params) { params.listen = "[::]:0"; });
     const std::string port = server.address.substr(server.address.rfind(':'));
-    object_client over_ipv4("127.0.0.1" + port);
+    const object_client over_ipv4("127.0.0.1" + port);
 
-    EXPECT_EQ(OUTCOME(BUSY), over_ipv4.outcome_in_time(over_ipv4.stat(ask("k"))));
+    EXPECT_OUTCOME(UNREACHABLE, over_ipv4.stat(ask("k")));
     EXPECT_EQ("", object_client("[fd00:1::1]" + port).round_trip());
 }

@@ -200,7 +200,7 @@ TEST_F(object_outcomes, a_timed_out_buffer_never_changes_even_if_it_is_exported_
     object_pair pair;
     const bytes late = pattern(80 * KIB, 1), other = pattern(300 * KIB, 2);
     const bytes untouched(late.size(), '.');
-    bytes buffer = untouched, beside = zeros(other.size());
+    bytes buffer(late.size(), '.'), beside = zeros(other.size());
 
     pair.store.add("b/late", late);
     pair.store.add("b/other", other);
@@ -231,7 +231,7 @@ TEST_F(object_outcomes, a_canceled_get_leaves_its_buffer_alone_on_any_device)
 {
     object_pair pair;
     const bytes untouched(80 * KIB, '.');
-    bytes buffer = untouched;
+    bytes buffer(untouched.size(), '.');
 
     pair.store.add("b/k", pattern(buffer.size()));
     pair.store.hold("read");

@@ -300,6 +300,7 @@ TEST_F(object_protocol, a_client_believes_no_answer_that_it_cannot_check)
         {[](auto &reply) { --reply.length; }, OUTCOME(VERIFY_FAILED)},
         {[](auto &reply) { ++reply.info.size; }, OUTCOME(BAD_MESSAGE)},
         {[](auto &reply) { ++reply.sequence; }, OUTCOME(BAD_MESSAGE)},
+        {[](auto &reply) { reply.flags |= OBJRDMA_WIRE_FLAG_ACCEPTED; }, OUTCOME(BAD_MESSAGE)},
         {[](auto &reply) { reply.flags = 1 << 15; }, OUTCOME(UNSUPPORTED)}};
 
     for (const auto &[tell, outcome] : lies) {

@@ -71,10 +71,8 @@ ucs_status_t ucp_objrdma_client_create(const ucp_objrdma_client_params_t *params
 
 static void free_requests(ucs_list_link_t *list)
 {
-    ucp_objrdma_request_h request, next;
-
-    ucs_list_for_each_safe(request, next, list, link) {
-        ucp_objrdma_request_free(request);
+    while (!objrdma_list_is_empty(list)) {
+        ucp_objrdma_request_free(objrdma_list_pop(list, struct ucp_objrdma_request, link));
     }
 }
 

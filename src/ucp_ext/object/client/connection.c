@@ -114,8 +114,8 @@ static void explain_loss(ucp_objrdma_client_h client)
                      "lost the connection to %s: %s; check that the server is running", name,
                      status);
     } else if (client->channel.status == UCS_ERR_REJECTED) {
-        objrdma_fail(&client->refusal, OBJRDMA_OUTCOME(BUSY),
-                     "%s is at its limit of clients, or listens on another address family", name);
+        objrdma_fail(&client->refusal, OBJRDMA_OUTCOME(BUSY), "%s is at its limit of clients",
+                     name);
     } else {
         objrdma_fail(&client->refusal, OBJRDMA_OUTCOME(UNREACHABLE),
                      "cannot connect to %s: %s; check the address, and that a server listens there",

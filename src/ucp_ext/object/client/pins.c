@@ -188,6 +188,7 @@ static ucp_objrdma_pin_h find_idle(objrdma_pins_t *pins, unsigned access, size_t
     ucp_objrdma_pin_h pin;
 
     ucs_list_for_each(pin, &pins->all, link) {
+        /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a pin leaves the list before it is freed */
         if (pin->is_pooled && (pin->user == NULL) &&
             ((size == 0) || ((pin->params.length == size) && (pin->params.access == access)))) {
             return pin;

@@ -130,5 +130,7 @@ void objrdma_request_take_reply(ucp_objrdma_request_h request, const objrdma_wir
     request->is_accepted = true;
     if (!(reply->flags & OBJRDMA_WIRE_FLAG_ACCEPTED)) {
         take_answer(request, reply);
+    } else if (reply->flags & OBJRDMA_WIRE_FLAG_LAST) {
+        distrust(request, "it both asked for more and ended the request");
     }
 }

@@ -10,18 +10,18 @@ _Static_assert(OBJRDMA_WIRE_PIECES <= OBJRDMA_TRANSFER_PIECES,
                "a transfer holds a client's pieces");
 
 typedef struct {
-    objrdma_operation_t operation;
     const char *name;
     uint64_t storage_field;
+    objrdma_operation_t operation;
     bool writes;
 } verb_t;
 
 static const verb_t verbs[] = {
-    [OBJRDMA_WIRE_PUT] = {OBJRDMA_OPERATION_PUT, "put", UCP_OBJRDMA_STORAGE_FIELD_WRITE, true},
-    [OBJRDMA_WIRE_GET] = {OBJRDMA_OPERATION_GET, "get", UCP_OBJRDMA_STORAGE_FIELD_READ, false},
-    [OBJRDMA_WIRE_STAT] = {OBJRDMA_OPERATION_STAT, "stat", UCP_OBJRDMA_STORAGE_FIELD_READ, false},
-    [OBJRDMA_WIRE_LIST] = {OBJRDMA_OPERATION_LIST, "list", UCP_OBJRDMA_STORAGE_FIELD_LIST, false},
-    [OBJRDMA_WIRE_DELETE] = {OBJRDMA_OPERATION_DELETE, "delete", UCP_OBJRDMA_STORAGE_FIELD_REMOVE,
+    [OBJRDMA_WIRE_PUT] = {"put", UCP_OBJRDMA_STORAGE_FIELD_WRITE, OBJRDMA_OPERATION_PUT, true},
+    [OBJRDMA_WIRE_GET] = {"get", UCP_OBJRDMA_STORAGE_FIELD_READ, OBJRDMA_OPERATION_GET, false},
+    [OBJRDMA_WIRE_STAT] = {"stat", UCP_OBJRDMA_STORAGE_FIELD_READ, OBJRDMA_OPERATION_STAT, false},
+    [OBJRDMA_WIRE_LIST] = {"list", UCP_OBJRDMA_STORAGE_FIELD_LIST, OBJRDMA_OPERATION_LIST, false},
+    [OBJRDMA_WIRE_DELETE] = {"delete", UCP_OBJRDMA_STORAGE_FIELD_REMOVE, OBJRDMA_OPERATION_DELETE,
                              true},
 };
 

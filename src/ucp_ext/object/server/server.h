@@ -53,7 +53,7 @@ struct ucp_objrdma_server {
 };
 
 /* session.c */
-void objrdma_session_accept(ucp_conn_request_h request, void *server);
+void objrdma_session_accept(ucp_conn_request_h request, void *arg);
 void objrdma_session_receive(objrdma_receiver_t *receiver, const objrdma_wire_message_t *message,
                              ucp_objrdma_outcome_t decoded, const char *why);
 void objrdma_session_reply(objrdma_session_t *session, objrdma_wire_message_t *reply);
