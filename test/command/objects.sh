@@ -38,7 +38,9 @@ payload_moves_by_rdma_alone() {
     objrdma cp "$url/b/k" received
     cmp sent received
     stop_server
-    expect_equal 3000001 "$(count rdma_read_bytes)"
+    # Flushes on iWARP and keepalives on DC read up to 4 bytes each.
+    local extra=$(($(count rdma_read_bytes) - 3000001))
+    ((extra >= 0 && extra <= 4 * $(count rdma_reads))) || fail "$extra more bytes were read"
     expect_equal 6000002 "$(count rdma_write_bytes)"
     (($(count send_bytes) < 30000)) || fail "$(count send_bytes) bytes went as messages"
     expect_equal 0 "$(count violations)"

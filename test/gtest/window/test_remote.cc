@@ -12,6 +12,7 @@ ON_EVERY_ROUTE(raw_remote);
 TEST_P(raw_remote, puts_and_gets_by_rdma_in_any_context)
 {
     const uint64_t everything = ucp_options().features;
+    const bool on_iwarp = probe_test_device().iwarp;
 
     for (const importer_options &options :
          {importer_options{}, {everything}, {UCP_FEATURE_RMA, "all"}, {everything, "all"}}) {
@@ -32,7 +33,8 @@ TEST_P(raw_remote, puts_and_gets_by_rdma_in_any_context)
             EXPECT_EQ(length, far.attr().length);
             EXPECT_EQ(via(), far.attr().via);
             expect_count(written, length, length);
-            expect_count(read, length, length);
+            /* iWARP's flush reads one byte. */
+            expect_count(read, length, length + on_iwarp);
             expect_count(sent, 0, 0);
         }
     }
