@@ -126,11 +126,59 @@ terminal_gets_a_bar() {
     expect_equal '' "$(objrdma cp sent "$url/b/k" 2>&1)"
 }
 
+hang_up_leaves_the_old_object() {
+    make_file data/b/k 100
+    cp data/b/k old
+    serve
+    mkfifo input
+    exec 3<>input
+    start client env --default-signal=HUP "$binary" cp - "$url/b/k"
+    head -c 100000 /dev/zero >&3 # more than a pipe holds, so the client is reading by now
+    kill -HUP "${client:?}"
+    exec 3>&-
+    expect_end client 129
+    stop_server
+    cmp old data/b/k
+}
+
+copy_to_the_parent_keeps_every_source() {
+    mkdir -p data/o/a/a
+    echo inner >data/o/a/a/x
+    echo outer >data/o/a/x
+    serve
+    refuses 1 'inside the folder' cp -r "$url/o/a" "$url/o"
+    expect_equal 'inner outer outer' "$(cat data/o/a/a/x data/o/a/x data/o/x | xargs)"
+}
+
+redirected_output_is_written_not_replaced() {
+    mkdir -p data/b
+    echo object >data/b/k
+    echo before >log
+    serve
+    {
+        objrdma cp "$url/b/k" /dev/stdout
+        objrdma cp "$url/b/k" /dev/fd/1
+        echo after
+    } >>log
+    expect_equal 'before object object after' "$(xargs <log)"
+}
+
+private_object_stays_private() {
+    make_file data/b/k 10
+    make_file sent 20
+    chmod 600 data/b/k
+    serve
+    objrdma cp sent "$url/b/k"
+    cmp sent data/b/k
+    expect_equal 600 "$(stat -c %a data/b/k)"
+}
+
 copying_cases() {
     local name
     for name in pipes targets_that_are_folders between_servers failed_download_keeps_the_file \
         links_are_not_uploaded_in_silence listing listing_in_pages removing names_stay_text \
-        terminal_gets_a_bar; do
+        terminal_gets_a_bar hang_up_leaves_the_old_object copy_to_the_parent_keeps_every_source \
+        redirected_output_is_written_not_replaced private_object_stays_private; do
         run_case "copying.$name" "$name"
     done
     name=listed_keys_stay_in_the_target

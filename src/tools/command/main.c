@@ -81,6 +81,17 @@ static void fill_closed_streams(void)
     }
 }
 
+/* UCX's constructor takes SIGHUP for its debug log, so what nohup asked for is read before that. */
+static struct sigaction inherited_hang_up;
+
+static void note_hang_up(void)
+{
+    sigaction(SIGHUP, NULL, &inherited_hang_up);
+}
+
+__attribute__((section(".preinit_array"),
+               used)) static void (*const before_libraries)(void) = note_hang_up;
+
 static void prepare_process(void)
 {
     fill_closed_streams();
@@ -88,8 +99,8 @@ static void prepare_process(void)
     raise_limit(RLIMIT_MEMLOCK);
     raise_limit(RLIMIT_NOFILE);
     signal(SIGXFSZ, SIG_IGN);
-    /* UCX has taken this one to turn on its debug log, and has lost what nohup asked for. */
-    signal(SIGHUP, SIG_IGN);
+    /* A copy that outlived its terminal would take its dead producer's output for complete. */
+    sigaction(SIGHUP, &inherited_hang_up, NULL);
     report_take_over_ucx_log();
 }
 

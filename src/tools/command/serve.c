@@ -107,6 +107,7 @@ static void log_request(const ucp_objrdma_served_t *served, void *arg)
 static exit_code_t run(ucp_objrdma_server_h server, const char *directory)
 {
     running_server = server;
+    signal(SIGHUP, SIG_IGN);
     on_stop_signals(stop);
     signal(SIGPIPE, SIG_IGN); /* a log reader that left must not end the server */
 

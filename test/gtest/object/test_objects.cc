@@ -337,6 +337,30 @@ TEST_F(objects, the_network_goes_on_while_the_storage_is_busy)
     EXPECT_OUTCOME(DONE, put);
 }
 
+TEST_F(objects, stalled_streams_that_hold_every_window_do_not_block_another_request)
+{
+    object_pair pair;
+    bytes data = pattern(2 * MIB);
+    std::vector<test_stream> sinks(4);
+    std::vector<object_request> gets;
+
+    EXPECT_OUTCOME(DONE, pair.client.put(ask("k").memory(data)));
+    for (test_stream &sink : sinks) {
+        sink.stall_at = 1;
+        gets.push_back(pair.client.start(ucp_objrdma_object_get, ask("k").through(sink)));
+        WAIT_UNTIL(sink.position > 0);
+    }
+    EXPECT_EQ("", pair.client.round_trip("other", 1));
+
+    for (test_stream &sink : sinks) {
+        sink.stall_at = SIZE_MAX;
+    }
+    for (size_t i = 0; i < gets.size(); ++i) {
+        EXPECT_OUTCOME(DONE, gets[i]);
+        EXPECT_SAME(data, sinks[i].data);
+    }
+}
+
 TEST_F(objects, a_pin_serves_many_requests_with_one_registration)
 {
     object_pair pair;

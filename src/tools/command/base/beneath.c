@@ -61,16 +61,22 @@ int beneath_open_directory(int parent, const char *name)
 
 static int enter(int parent, const char *name, unsigned flags)
 {
-    const int fd = beneath_open_directory(parent, name);
-
-    if ((fd >= 0) || (errno != ENOENT) || !(flags & BENEATH_CREATE)) {
-        return fd;
+    if (!(flags & BENEATH_CREATE)) {
+        return beneath_open_directory(parent, name);
     }
-    if (((mkdirat(parent, name, 0777) != 0) && (errno != EEXIST)) ||
-        (sync_directory(parent) != 0)) {
+
+    int fd = beneath_open_directory(parent, name);
+    if ((fd < 0) && (errno == ENOENT) &&
+        ((mkdirat(parent, name, 0777) == 0) || (errno == EEXIST))) {
+        fd = beneath_open_directory(parent, name);
+    }
+
+    /* Even if it was there: whoever has just made it may not have synced it yet. */
+    if ((fd >= 0) && (sync_directory(parent) != 0)) {
+        close_keeping_errno(fd);
         return -1;
     }
-    return beneath_open_directory(parent, name);
+    return fd;
 }
 
 int beneath_open_parent(int root, const char *path, unsigned flags)

@@ -107,3 +107,10 @@ ucp_objrdma_request_params_t location_params(const location_t *location)
         .bucket = location->bucket,
         .key = location->key};
 }
+
+bool location_is_within(const location_t *location, const location_t *folder)
+{
+    return (strcmp(location->server, folder->server) == 0) &&
+           (strcmp(location->bucket, folder->bucket) == 0) &&
+           text_starts_with(location->key, folder->key);
+}

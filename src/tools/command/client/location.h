@@ -29,6 +29,7 @@ void location_free(location_t *location);
 
 /* Whether the key is empty or ends with '/'. */
 bool location_is_folder(const location_t *location);
+bool location_is_within(const location_t *location, const location_t *folder);
 
 /* Parameters with the bucket and the key set. */
 ucp_objrdma_request_params_t location_params(const location_t *location);

@@ -1,5 +1,7 @@
 #include "copy/channel.h"
 
+#include "base/system.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -46,6 +48,10 @@ void channel_close(channel_t *channel)
     }
 }
 
+enum {
+    WRITE_BACK_SIZE = 256 * 1024
+};
+
 static bool is_ready(const channel_t *channel, short event)
 {
     struct pollfd wanted = {.fd = channel->fd, .events = event};
@@ -70,8 +76,13 @@ static ucs_status_t read_some(void *arg, void *buffer, size_t length, size_t *do
 {
     channel_t *channel = arg;
 
-    return is_ready(channel, POLLIN) ? count(channel, read(channel->fd, buffer, length), done_p)
-                                     : UCS_ERR_NO_PROGRESS;
+    if (!is_ready(channel, POLLIN)) {
+        return UCS_ERR_NO_PROGRESS;
+    }
+
+    /* The signal that interrupts us also kills a pipeline's producer: its end is not the data's. */
+    const ssize_t result = read(channel->fd, buffer, length);
+    return is_interrupted() ? UCS_ERR_NO_PROGRESS : count(channel, result, done_p);
 }
 
 static ucs_status_t write_some(void *arg, void *buffer, size_t length, size_t *done_p)
@@ -79,6 +90,10 @@ static ucs_status_t write_some(void *arg, void *buffer, size_t length, size_t *d
     channel_t *channel = arg;
     const size_t piece = (channel->may_block && (length > PIPE_BUF)) ? PIPE_BUF : length;
 
+    /* Else the final fsync could hold up the other transfers past the server's timeout. */
+    if (piece >= WRITE_BACK_SIZE) {
+        (void)sync_file_range(channel->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    }
     return is_ready(channel, POLLOUT) ? count(channel, write(channel->fd, buffer, piece), done_p)
                                       : UCS_ERR_NO_PROGRESS;
 }

@@ -33,9 +33,7 @@ static bool copies_into_itself(const plan_t *plan)
 
     location_t source = location_join(&plan->source.location, "");
     location_t target = location_join(&plan->target.location, "");
-    const bool is_inside = (strcmp(source.server, target.server) == 0) &&
-                           (strcmp(source.bucket, target.bucket) == 0) &&
-                           text_starts_with(target.key, source.key);
+    const bool is_inside = location_is_within(&target, &source);
 
     location_free(&source);
     location_free(&target);

@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -65,12 +66,33 @@ static transfer_t *download_into(plan_t *plan, const location_t *source, const c
     return transfer;
 }
 
+/* These lead to the file that a descriptor was redirected to, which is to be written, not replaced.
+ */
+static int descriptor_named(const char *path)
+{
+    if ((strcmp(path, "-") == 0) || (strcmp(path, "/dev/stdout") == 0)) {
+        return STDOUT_FILENO;
+    }
+    if (strcmp(path, "/dev/stderr") == 0) {
+        return STDERR_FILENO;
+    }
+    if (text_starts_with(path, "/dev/fd/") || text_starts_with(path, "/proc/self/fd/")) {
+        const char *digits = beneath_last_part(path);
+        char *end;
+        const long fd = strtol(digits, &end, 10);
+
+        return ((end != digits) && (*end == '\0') && (fd <= INT_MAX)) ? (int)fd : -1;
+    }
+    return -1;
+}
+
 static int open_named_file(draft_t *draft, const char *path)
 {
+    const int descriptor = descriptor_named(path);
     struct stat status;
 
-    if (strcmp(path, "-") == 0) {
-        return fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (descriptor >= 0) {
+        return fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
     }
     if ((stat(path, &status) == 0) && !S_ISREG(status.st_mode)) {
         return open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC); /* such as /dev/null */
@@ -122,6 +144,21 @@ static transfer_t *start_one(plan_t *plan)
     return transfer;
 }
 
+/* Copying a folder to its parent can lead back into it, onto an object that is yet to be copied. */
+static transfer_t *relay_out_of(plan_t *plan, const location_t *folder, const location_t *source,
+                                location_t target)
+{
+    if (!location_is_within(&target, folder)) {
+        return relay(plan, source, target);
+    }
+
+    transfer_t *transfer = transfer_create(source->url, target.url);
+    transfer_fail(transfer, EXIT_FAILED,
+                  "its copy would land inside the folder that is being copied");
+    location_free(&target);
+    return transfer;
+}
+
 static bool copy_listed(const char *key, const ucp_objrdma_object_info_t *info, void *arg)
 {
     download_t *download = arg;
@@ -135,7 +172,8 @@ static bool copy_listed(const char *key, const ucp_objrdma_object_info_t *info, 
     location_t source = location_join(&download->folder, name);
     transfer_t *transfer = (plan->target.path != NULL)
                                ? download_into(plan, &source, name)
-                               : relay(plan, &source, location_join(&plan->target.location, name));
+                               : relay_out_of(plan, &download->folder, &source,
+                                              location_join(&plan->target.location, name));
 
     location_free(&source);
     download->has_found = true;

@@ -118,9 +118,30 @@ static int place(const store_t *store, const upload_t *upload)
     return result;
 }
 
+/* A private file stays private. */
+static int keep_mode(const store_t *store, const upload_t *upload)
+{
+    const int parent = beneath_open_parent(store->root, upload->path, 0);
+    struct stat old;
+
+    if (parent < 0) {
+        return 0;
+    }
+
+    const bool replaces =
+        (fstatat(parent, beneath_last_part(upload->path), &old, AT_SYMLINK_NOFOLLOW) == 0) &&
+        S_ISREG(old.st_mode);
+    close(parent);
+    return (replaces && (fchmod(upload->fd, old.st_mode & 0777) != 0) && (errno != EPERM) &&
+            (errno != EOPNOTSUPP))
+               ? -1
+               : 0;
+}
+
 static outcome_t finish(const call_t *call, const upload_t *upload, info_t *info)
 {
-    if ((metadata_write(upload->fd, info) != 0) || (fsync(upload->fd) != 0)) {
+    if ((metadata_write(upload->fd, info) != 0) || (keep_mode(call->arg, upload) != 0) ||
+        (fsync(upload->fd) != 0)) {
         return store_fail(call, "write the object");
     }
     /* A delete may remove a directory of the key just after it was made. */

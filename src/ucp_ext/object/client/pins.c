@@ -258,6 +258,30 @@ static bool shrink_budget(objrdma_pins_t *pins, size_t failed_size)
     return false;
 }
 
+/* Requests that stall may hold the whole budget, and may be waiting for this very one. */
+static ucs_status_t borrow_beyond_budget(objrdma_pins_t *pins, unsigned access,
+                                         ucp_objrdma_request_h user, ucp_objrdma_pin_h *pin_p)
+{
+    ucp_objrdma_pin_h pin;
+
+    ucs_list_for_each(pin, &pins->all, link) {
+        if (pin->user == user) {
+            return UCS_INPROGRESS;
+        }
+    }
+    if (create_pooled(pins, access, objrdma_least(pins->budget.buffer_size, OBJRDMA_SMALL_PIN_SIZE),
+                      &pin) != UCS_OK) {
+        return UCS_INPROGRESS;
+    }
+    if (objrdma_pin_open(pin) != UCS_OK) {
+        objrdma_pin_destroy(pin);
+        return UCS_INPROGRESS;
+    }
+    pin->user = user;
+    *pin_p = pin;
+    return UCS_OK;
+}
+
 ucs_status_t objrdma_pin_borrow(objrdma_pins_t *pins, unsigned access, uint64_t length,
                                 ucp_objrdma_request_h user, ucp_objrdma_pin_h *pin_p)
 {
@@ -269,7 +293,8 @@ ucs_status_t objrdma_pin_borrow(objrdma_pins_t *pins, unsigned access, uint64_t 
         ucs_status_t status = find_or_create(pins, access, size, &pin);
 
         if (status != UCS_OK) {
-            return status;
+            return (status == UCS_INPROGRESS) ? borrow_beyond_budget(pins, access, user, pin_p)
+                                              : status;
         }
         status = objrdma_pin_open(pin);
         if (status == UCS_OK) {
