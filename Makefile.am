@@ -1,8 +1,15 @@
 ACLOCAL_AMFLAGS = -I m4
 
-SUBDIRS = src/uct/objrdma src/ucp_ext src/tools contrib/softnic
+SUBDIRS = src/uct/objrdma src/ucp_ext
+if HAVE_S3
+SUBDIRS += src/s3
+endif
+SUBDIRS += src/tools contrib/softnic
 if HAVE_GTEST
 SUBDIRS += test/gtest test/softnic test/fuzz test/command
+if HAVE_S3
+SUBDIRS += test/s3
+endif
 endif
 
 EXTRA_DIST = LICENSE autogen.sh docs examples test/apps test/matrix \

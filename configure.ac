@@ -17,11 +17,14 @@ OBJRDMA_RDMA
 OBJRDMA_OBJECTS
 OBJRDMA_SOFTNIC
 OBJRDMA_COMMAND
+OBJRDMA_S3
 OBJRDMA_GTEST
 
 AC_CONFIG_FILES([
     Makefile
     contrib/softnic/Makefile
+    src/s3/Makefile
+    src/s3/ucp-objrdma-s3.pc
     src/tools/Makefile
     src/ucp_ext/Makefile
     src/ucp_ext/ucp-objrdma.pc
@@ -29,6 +32,7 @@ AC_CONFIG_FILES([
     test/command/Makefile
     test/fuzz/Makefile
     test/gtest/Makefile
+    test/s3/Makefile
     test/softnic/Makefile
 ])
 AC_OUTPUT

@@ -3,8 +3,9 @@
 
 build_packages=(autoconf automake libtool make gcc g++ libc6-dev libucx-dev ucx-utils
     libibverbs-dev librdmacm-dev ibverbs-providers ibverbs-utils libisal-dev libssl-dev
-    libjansson-dev)
-test_packages=(libgtest-dev openmpi-bin libopenmpi-dev rdmacm-utils perftest jq pkg-config)
+    libjansson-dev libmicrohttpd-dev libcurl4-openssl-dev libexpat1-dev)
+test_packages=(libgtest-dev openmpi-bin libopenmpi-dev rdmacm-utils perftest jq pkg-config curl
+    openssl python3)
 lint_packages=(git bear clang libclang-rt-dev clang-format clang-tidy shellcheck mypy)
 bench_packages=(perftest python3 jq time openssl)
 
@@ -16,7 +17,8 @@ require_or_name() {
     fi
     say "cannot install packages on this distribution. Debian calls them: $*"
     say "to build on Fedora or RHEL: dnf install autoconf automake libtool make gcc gcc-c++" \
-        "ucx ucx-devel rdma-core-devel libibverbs-utils isa-l-devel openssl-devel jansson-devel"
+        "ucx ucx-devel rdma-core-devel libibverbs-utils isa-l-devel openssl-devel jansson-devel" \
+        "libmicrohttpd-devel libcurl-devel expat-devel"
 }
 
 require_micromamba() {

@@ -15,68 +15,23 @@ objrdma_CPPFLAGS = $(BASE_CPPFLAGS) -include $(top_builddir)/config.h -I$(srcdir
 objrdma_CFLAGS = $(BASE_CFLAGS)
 objrdma_LDFLAGS = $(UCX_LDFLAGS)
 objrdma_LDADD = ../ucp_ext/libucp_objrdma.la -lucp -lucs -libverbs -ljansson
+if HAVE_S3
+objrdma_CPPFLAGS += -I$(top_srcdir)/src
+objrdma_LDADD += ../s3/libgateway.la ../s3/libucp_objrdma_s3.la
+endif
+
 objrdma_SOURCES = \
-    command/base/beneath.c \
-    command/base/beneath.h \
-    command/base/json.c \
-    command/base/json.h \
-    command/base/options.c \
-    command/base/options.h \
-    command/base/report.c \
-    command/base/report.h \
-    command/base/system.c \
-    command/base/system.h \
-    command/base/text.c \
-    command/base/text.h \
-    command/base/tree.c \
-    command/base/tree.h \
-    command/bench/bench.c \
-    command/bench/objects.c \
-    command/bench/objects.h \
-    command/bench/samples.c \
-    command/bench/samples.h \
-    command/client/credentials.c \
-    command/client/credentials.h \
-    command/client/location.c \
-    command/client/location.h \
-    command/client/own_server.c \
-    command/client/own_server.h \
-    command/client/profile_file.c \
-    command/client/profile_file.h \
-    command/client/session.c \
-    command/client/session.h \
-    command/copy/batch.c \
-    command/copy/batch.h \
-    command/copy/channel.c \
-    command/copy/channel.h \
-    command/copy/cp.c \
-    command/copy/draft.c \
-    command/copy/draft.h \
-    command/copy/from_files.c \
-    command/copy/from_server.c \
-    command/copy/plan.c \
-    command/copy/plan.h \
-    command/copy/progress.c \
-    command/copy/progress.h \
-    command/copy/transfer.c \
-    command/copy/transfer.h \
-    command/doctor/checks.h \
-    command/doctor/doctor.c \
-    command/doctor/findings.c \
-    command/doctor/machine.c \
-    command/doctor/transfer.c \
     command/ls.c \
     command/main.c \
     command/rm.c \
-    command/serve.c \
-    command/store/lease.c \
-    command/store/list.c \
-    command/store/metadata.c \
-    command/store/names.c \
-    command/store/object.c \
-    command/store/private.h \
-    command/store/store.c \
-    command/store/store.h \
-    command/store/upload.c \
     command/subcommands.h \
     command/token.c
+
+include $(srcdir)/command/base/sources.am
+include $(srcdir)/command/bench/sources.am
+include $(srcdir)/command/client/sources.am
+include $(srcdir)/command/copy/sources.am
+include $(srcdir)/command/doctor/sources.am
+include $(srcdir)/command/rdmo/sources.am
+include $(srcdir)/command/serve/sources.am
+include $(srcdir)/command/store/sources.am

@@ -20,8 +20,9 @@ each_compiles_alone() {
 exports_just_what_is_declared() {
     grep -ohE 'ucp_objrdma_[a-z0-9_]+\(' "$prefix"/include/ucp_objrdma/*.h | tr -d '(' |
         sort -u >declared
-    nm -D --defined-only "$prefix/lib/libucp_objrdma.so" |
-        awk '$2 != "A" { sub(/@.*/, "", $3); print $3 }' | sort >exported
+    nm -D --defined-only "$prefix"/lib/libucp_objrdma*.so |
+        awk 'NF == 3 && $2 != "A" && $3 !~ /@UCP_OBJRDMA_PRIVATE_/ { sub(/@.*/, "", $3); print $3 }' |
+        sort >exported
     grep -qx ucp_objrdma_window_open exported
     diff declared exported
 }

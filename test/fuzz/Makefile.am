@@ -2,7 +2,7 @@
 # corpus/NAME with any compiler.
 FUZZ_CC = clang
 fuzz_link = $(AM_V_GEN)$(FUZZ_CC) $(BASE_CPPFLAGS) -include $(top_builddir)/config.h -I$(ext) \
-    $(UCX_CPPFLAGS) $(BASE_CFLAGS) -O1 -g -fsanitize=fuzzer,address,undefined \
+    -I$(top_srcdir)/src $(UCX_CPPFLAGS) $(BASE_CFLAGS) -O1 -g -fsanitize=fuzzer,address,undefined \
     -fno-sanitize-recover=all -o $@
 ext = $(top_srcdir)/src/ucp_ext
 
@@ -21,9 +21,16 @@ fuzz_token: $(token_files) $(srcdir)/token.h
 
 # The ordinary build compiles the targets too, so that they do not rot and clang-tidy sees them.
 noinst_LIBRARIES = libtargets.a
-libtargets_a_CPPFLAGS = $(BASE_CPPFLAGS) -I$(ext) $(UCX_CPPFLAGS)
+libtargets_a_CPPFLAGS = $(BASE_CPPFLAGS) -I$(ext) -I$(top_srcdir)/src $(UCX_CPPFLAGS)
 libtargets_a_CFLAGS = $(BASE_CFLAGS)
 libtargets_a_SOURCES = message.c message.h token.c token.h
+
+include $(srcdir)/rdmo.am
+if HAVE_S3
+include $(srcdir)/s3_client.am
+include $(srcdir)/s3_gateway.am
+include $(srcdir)/s3_hipobj.am
+endif
 
 CLEANFILES = $(fuzzers)
 EXTRA_DIST = corpus run

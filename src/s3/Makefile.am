@@ -1,0 +1,31 @@
+AM_CPPFLAGS = $(BASE_CPPFLAGS) -include $(top_builddir)/config.h -I$(top_srcdir)/src \
+	-I$(top_srcdir)/src/ucp_ext $(UCX_CPPFLAGS)
+AM_CFLAGS = $(BASE_CFLAGS)
+
+apidir = $(includedir)/ucp_objrdma
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = ucp-objrdma-s3.pc
+
+# What both ends share. It holds no state, so the library and the command each link a copy.
+noinst_LTLIBRARIES = libcommon.la
+libcommon_la_LIBADD = $(OBJECTS_LIBS) -lexpat
+libcommon_la_SOURCES =
+
+# The client.
+lib_LTLIBRARIES = libucp_objrdma_s3.la
+libucp_objrdma_s3_la_LDFLAGS = -version-info 0:0:0 \
+	-Wl,--version-script=$(srcdir)/libucp_objrdma_s3.map $(UCX_LDFLAGS)
+libucp_objrdma_s3_la_LIBADD = libcommon.la ../ucp_ext/libucp_objrdma.la -lucs -lcurl
+libucp_objrdma_s3_la_SOURCES =
+EXTRA_libucp_objrdma_s3_la_DEPENDENCIES = libucp_objrdma_s3.map
+EXTRA_DIST = libucp_objrdma_s3.map
+
+# The gateway is a part of the command.
+noinst_LTLIBRARIES += libgateway.la
+libgateway_la_LIBADD = libcommon.la -lmicrohttpd
+libgateway_la_SOURCES =
+
+include $(srcdir)/common/sources.am
+include $(srcdir)/client/sources.am
+include $(srcdir)/gateway/sources.am
+include $(srcdir)/hipobj/sources.am
