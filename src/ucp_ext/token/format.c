@@ -13,6 +13,14 @@ static char *write_hex(char *text, uint64_t value, unsigned digits)
     return text + digits;
 }
 
+static char *write_host(char *text, const uint8_t host[16])
+{
+    for (unsigned i = 0; i < 16; ++i) {
+        text = write_hex(text, host[i], 2);
+    }
+    return text;
+}
+
 static char *write_field(char *text, const objrdma_field_t *field, uint64_t value,
                          const uint8_t *host)
 {
@@ -20,13 +28,21 @@ static char *write_field(char *text, const objrdma_field_t *field, uint64_t valu
     case OBJRDMA_FIELD_VERSION:
         return mempcpy(text, OBJRDMA_TOKEN_VERSION, field->digits);
     case OBJRDMA_FIELD_HOST:
-        for (unsigned i = 0; i < field->digits / 2; ++i) {
-            text = write_hex(text, host[i], 2);
-        }
-        return text;
+        return write_host(text, host);
     default:
         return write_hex(text, value, field->digits);
     }
+}
+
+static ucs_status_t deliver(const char *whole, size_t length, char *text, size_t size)
+{
+    if (length > size) {
+        return objrdma_error(UCS_ERR_BUFFER_TOO_SMALL,
+                             "the token needs %zu bytes, not %zu; give it UCP_OBJRDMA_TOKEN_MAX",
+                             length, size);
+    }
+    memcpy(text, whole, length);
+    return UCS_OK;
 }
 
 static ucs_status_t write_layout(const objrdma_layout_t *layout,
@@ -55,14 +71,32 @@ static ucs_status_t write_layout(const objrdma_layout_t *layout,
         end = write_field(end, field, value, token->host);
         *end++ = (i + 1 < layout->count) ? ':' : '\0';
     }
+    return deliver(whole, end - whole, text, size);
+}
 
-    if ((size_t)(end - whole) > size) {
-        return objrdma_error(UCS_ERR_BUFFER_TOO_SMALL,
-                             "the token needs %td bytes, not %zu; give it UCP_OBJRDMA_TOKEN_MAX",
-                             end - whole, size);
+static char *write_little_endian(char *text, uint64_t value, unsigned bytes)
+{
+    for (unsigned i = 0; i < bytes; ++i, value >>= 8) {
+        text = write_hex(text, value & 0xff, 2);
     }
-    memcpy(text, whole, end - whole);
-    return UCS_OK;
+    return text;
+}
+
+/* hipObject's packed structure, for RC. */
+static ucs_status_t write_packed(const ucp_objrdma_token_attr_t *token, char *text, size_t size)
+{
+    char whole[UCP_OBJRDMA_TOKEN_MAX];
+    char *end = write_little_endian(whole, 1, 1);
+
+    end = write_little_endian(end, token->qp_number, 4);
+    end = write_host(end, token->host);
+    end = write_little_endian(end, token->rkey, 4);
+    end = write_little_endian(end, token->address, 8);
+    end = write_little_endian(end, token->length, 8);
+    end = write_little_endian(end, token->port, 1);
+    end = write_little_endian(end, token->lid, 2);
+    *end++ = '\0';
+    return deliver(whole, end - whole, text, size);
 }
 
 ucs_status_t objrdma_token_format(const ucp_objrdma_token_attr_t *token, char *text, size_t size)
@@ -72,9 +106,10 @@ ucs_status_t objrdma_token_format(const ucp_objrdma_token_attr_t *token, char *t
         return write_layout(&objrdma_layout_ours, token, text, size);
     case UCP_OBJRDMA_DIALECT_CUOBJECT:
         return write_layout(&objrdma_layout_cuobject, token, text, size);
+    case UCP_OBJRDMA_DIALECT_HIPOBJECT:
+        return write_packed(token, text, size);
     default:
-        return objrdma_error(UCS_ERR_UNSUPPORTED,
-                             "tokens in the %s dialect cannot be made; use objrdma or cuobject",
+        return objrdma_error(UCS_ERR_UNSUPPORTED, "tokens in the %s dialect cannot be made",
                              ucp_objrdma_dialect_name(token->dialect));
     }
 }

@@ -6,7 +6,7 @@
 
 #define OBJRDMA_TOKEN_ALL_FIELDS (2 * UCP_OBJRDMA_TOKEN_ATTR_FIELD_HAS_GID - 1)
 
-/* Writes our dialect or cuObject's. Refuses a length that the dialect cannot hold. */
+/* Writes any dialect but hipObject's v3. Refuses a length that the dialect cannot hold. */
 ucs_status_t objrdma_token_format(const ucp_objrdma_token_attr_t *token, char *text, size_t size);
 
 #endif

@@ -1,7 +1,7 @@
 #include "window/exporter.h"
 
-static ucs_status_t read_params(const ucp_objrdma_exporter_params_t *params,
-                                objrdma_exporter_params_t *choice, bool *is_foreign)
+ucs_status_t objrdma_exporter_read_params(const ucp_objrdma_exporter_params_t *params,
+                                          objrdma_exporter_params_t *choice, bool *is_foreign)
 {
     const uint64_t mask = params != NULL ? params->field_mask : 0;
     const uint64_t flags = (mask & UCP_OBJRDMA_EXPORTER_FIELD_FLAGS) ? params->flags : 0;
@@ -36,7 +36,7 @@ ucs_status_t ucp_objrdma_exporter_open(const ucp_objrdma_exporter_params_t *para
     objrdma_fault_t fault;
     bool is_foreign;
 
-    OBJRDMA_TRY(read_params(params, &choice, &is_foreign));
+    OBJRDMA_TRY(objrdma_exporter_read_params(params, &choice, &is_foreign));
     OBJRDMA_TRY(objrdma_transport(&ext));
 
     ucp_objrdma_exporter_h exporter = calloc(1, sizeof(*exporter));

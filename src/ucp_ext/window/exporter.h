@@ -24,11 +24,25 @@ struct ucp_objrdma_window {
     ucs_list_link_t node;
 };
 
+/* `params` may be NULL. */
+ucs_status_t objrdma_exporter_read_params(const ucp_objrdma_exporter_params_t *params,
+                                          objrdma_exporter_params_t *choice, bool *is_foreign);
+
 /* Bit n is set for dialect n. */
 uint64_t objrdma_exporter_dialects(ucp_objrdma_exporter_h exporter);
 
 /* Frees a window whatever has become of its region. */
 void objrdma_window_free(ucp_objrdma_window_h window);
+
+ucs_status_t objrdma_memory_read_params(const ucp_objrdma_window_params_t *params,
+                                        objrdma_region_t *region, ucs_memory_type_t *type_p);
+
+typedef ucs_status_t (*objrdma_pin_call_t)(void *arg, objrdma_region_t *region,
+                                           objrdma_fault_t *fault);
+
+/* Calls `pin` for the region as it is, but first for a dma-buf of it if it is a GPU's. */
+ucs_status_t objrdma_memory_pin_with(objrdma_pin_call_t pin, void *arg, ucs_memory_type_t type,
+                                     objrdma_region_t *region);
 
 /* Asks the GPU's driver, if the process has loaded it, for a dma-buf. The caller closes `*fd_p`. */
 bool objrdma_gpu_export(ucs_memory_type_t type, void *address, size_t length, int *fd_p,

@@ -69,6 +69,10 @@ back_end_la_SOURCES = \
 	ext/exporter.c \
 	ext/ext.h \
 	ext/import.c \
+	ext/pair.c \
+	ext/pair_port.c \
+	ext/pair_port.h \
+	ext/pair_table.h \
 	ext/region.c \
 	ext/table.h \
 	frame.h \
@@ -84,6 +88,8 @@ back_end_la_SOURCES = \
 	md/dead_keys.h \
 	md/device.c \
 	md/device.h \
+	md/gid.c \
+	md/gid.h \
 	md/md.c \
 	md/md.h \
 	md/memory.c \

@@ -8,6 +8,7 @@
 
 extern _Thread_local objrdma_intent_t objrdma_intent;
 extern const objrdma_ext_t objrdma_ext;
+extern const objrdma_pair_ops_t objrdma_pair_ops;
 
 enum {
     OBJRDMA_RECENT_KEYS = 16384
@@ -50,6 +51,14 @@ void objrdma_exporter_close(objrdma_exporter_t *exporter);
 void objrdma_exporter_drop_peers(objrdma_exporter_t *exporter);
 
 /* region.c */
+#define OBJRDMA_LOWEST_BASE (UINT64_C(1) << 56) /* above every virtual address */
+
+/* Registers the region at its `base`. Sets errno. */
+struct ibv_mr *objrdma_region_pin(struct ibv_pd *pd, const objrdma_region_t *region);
+ucs_status_t objrdma_region_pin_failed(const objrdma_region_t *region, int error,
+                                       objrdma_fault_t *fault);
+ucs_status_t objrdma_region_check(const objrdma_md_t *md, const objrdma_region_t *region,
+                                  objrdma_fault_t *fault);
 ucs_status_t objrdma_region_open(objrdma_exporter_t *exporter, objrdma_region_t *region,
                                  objrdma_fault_t *fault);
 ucs_status_t objrdma_region_close(objrdma_exporter_t *exporter, const objrdma_region_t *region,

@@ -87,4 +87,5 @@ const objrdma_ext_t objrdma_ext = {
     .exporter_close = objrdma_exporter_close,
     .region_open = objrdma_region_open,
     .region_close = objrdma_region_close,
+    .pair = &objrdma_pair_ops,
 };

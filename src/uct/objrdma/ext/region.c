@@ -10,7 +10,6 @@
 
 #define HUGE_PAGE     (UINT64_C(1) << 21)
 #define GIGANTIC_PAGE (UINT64_C(1) << 30)
-#define LOWEST_BASE   (UINT64_C(1) << 56) /* above every virtual address */
 
 enum {
     MAX_VOID_KEYS_IN_A_ROW = 64
@@ -27,14 +26,32 @@ static uint64_t own_address(const objrdma_region_t *region)
     return region->dmabuf_fd >= 0 ? region->dmabuf_offset : (uintptr_t)region->address;
 }
 
-static struct ibv_mr *pin(const objrdma_exporter_t *exporter, const objrdma_region_t *region)
+struct ibv_mr *objrdma_region_pin(struct ibv_pd *pd, const objrdma_region_t *region)
 {
     if (region->dmabuf_fd >= 0) {
-        return objrdma_reg_dmabuf(exporter->md->pd, region->dmabuf_offset, region->length,
-                                  region->base, region->dmabuf_fd, access_of(region));
+        return objrdma_reg_dmabuf(pd, region->dmabuf_offset, region->length, region->base,
+                                  region->dmabuf_fd, access_of(region));
     }
-    return ibv_reg_mr_iova2(exporter->md->pd, region->address, region->length, region->base,
-                            access_of(region));
+    return ibv_reg_mr_iova2(pd, region->address, region->length, region->base, access_of(region));
+}
+
+ucs_status_t objrdma_region_pin_failed(const objrdma_region_t *region, int error,
+                                       objrdma_fault_t *fault)
+{
+    return objrdma_fault_call(fault, region->dmabuf_fd >= 0 ? "ibv_reg_dmabuf_mr" : "ibv_reg_mr",
+                              error);
+}
+
+ucs_status_t objrdma_region_check(const objrdma_md_t *md, const objrdma_region_t *region,
+                                  objrdma_fault_t *fault)
+{
+    if (region->dmabuf_fd >= 0 && !md->has_dmabuf) {
+        return objrdma_fault(fault, UCS_ERR_UNSUPPORTED,
+                             "%s takes no dma-buf; check that the kernel and rdma-core support it "
+                             "for this adapter",
+                             objrdma_device_name(&md->device));
+    }
+    return UCS_OK;
 }
 
 /* The base keeps the offset within a page, of the largest size that the memory could have. */
@@ -45,7 +62,7 @@ static uint64_t new_base(objrdma_exporter_t *exporter, const objrdma_region_t *r
     pthread_mutex_lock(&exporter->regions_lock);
     if (exporter->next_base == 0) {
         /* Random, for tokens with no secret that outlive their exporter. */
-        exporter->next_base = LOWEST_BASE + (objrdma_random() >> 3);
+        exporter->next_base = OBJRDMA_LOWEST_BASE + (objrdma_random() >> 3);
     }
 
     const uint64_t base = objrdma_align_up(exporter->next_base, page) + own_address(region) % page;
@@ -63,7 +80,7 @@ static struct ibv_mr *pin_with_fresh_key(objrdma_exporter_t *exporter,
     unsigned count = 0;
     struct ibv_mr *mr;
 
-    while ((mr = pin(exporter, region)) != NULL &&
+    while ((mr = objrdma_region_pin(exporter->md->pd, region)) != NULL &&
            objrdma_map_get(&exporter->void_keys, mr->rkey) != NULL) {
         set_aside[count++] = mr;
         if (count == MAX_VOID_KEYS_IN_A_ROW) {
@@ -87,13 +104,7 @@ ucs_status_t objrdma_region_open(objrdma_exporter_t *exporter, objrdma_region_t 
     struct ibv_mr *mr;
     int error;
 
-    if (region->dmabuf_fd >= 0 && !exporter->md->has_dmabuf) {
-        return objrdma_fault(fault, UCS_ERR_UNSUPPORTED,
-                             "%s takes no dma-buf; check that the kernel and rdma-core support it "
-                             "for this adapter",
-                             exporter->queues.port->name);
-    }
-
+    OBJRDMA_TRY(objrdma_region_check(exporter->md, region, fault));
     if (objrdma_queues_on_iwarp(&exporter->queues)) {
         region->base = own_address(region);
         pthread_mutex_lock(&exporter->regions_lock);
@@ -102,13 +113,12 @@ ucs_status_t objrdma_region_open(objrdma_exporter_t *exporter, objrdma_region_t 
         pthread_mutex_unlock(&exporter->regions_lock);
     } else {
         region->base = new_base(exporter, region);
-        mr = pin(exporter, region);
+        mr = objrdma_region_pin(exporter->md->pd, region);
         error = errno;
     }
 
     if (mr == NULL) {
-        return objrdma_fault_call(
-            fault, region->dmabuf_fd >= 0 ? "ibv_reg_dmabuf_mr" : "ibv_reg_mr", error);
+        return objrdma_region_pin_failed(region, error, fault);
     }
     region->handle = mr;
     region->rkey = mr->rkey;

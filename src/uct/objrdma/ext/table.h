@@ -6,12 +6,13 @@
 #define OBJRDMA_EXT_TABLE_H
 
 #include "../base/fault.h"
+#include "pair_table.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
 
-#define OBJRDMA_EXT_VERSION 1
+#define OBJRDMA_EXT_VERSION 2
 
 /* Where windows are: at an exporter, or behind a bare DC target, which has no listener. */
 typedef struct {
@@ -55,7 +56,7 @@ typedef struct {
 typedef struct objrdma_exporter objrdma_exporter_t;
 
 /* NULL and 0 leave a choice open. */
-typedef struct {
+typedef struct objrdma_exporter_params {
     const char *address;
     const char *device;
     unsigned port;
@@ -76,7 +77,7 @@ typedef struct {
     bool has_dmabuf;
 } objrdma_exporter_info_t;
 
-typedef struct {
+typedef struct objrdma_region {
     void *address;
     size_t length; /* not 0 */
     int dmabuf_fd; /* or -1 */
@@ -104,6 +105,8 @@ typedef struct {
                                 objrdma_fault_t *fault);
     ucs_status_t (*region_close)(objrdma_exporter_t *exporter, const objrdma_region_t *region,
                                  bool is_in_use, objrdma_fault_t *fault);
+
+    const objrdma_pair_ops_t *pair;
 } objrdma_ext_t;
 
 /* In the loader. Loads the transport; returns NULL, and why, if it cannot. */
