@@ -49,17 +49,10 @@ void objrdma_pair_port_close(objrdma_pair_port_t *port)
     free(port);
 }
 
-static bool has_gid(const objrdma_pair_end_t *end)
-{
-    static const uint8_t none[sizeof(end->gid)];
-
-    return end != NULL && memcmp(end->gid, none, sizeof(none)) != 0;
-}
-
 static ucs_status_t check_reach(const objrdma_port_t *port, const objrdma_pair_end_t *peer,
                                 objrdma_fault_t *fault)
 {
-    if (!has_gid(peer)) {
+    if (!objrdma_pair_has_gid(peer)) {
         return UCS_OK;
     }
     if ((port->fabric == OBJRDMA_FABRIC_INFINIBAND) != (peer->lid != 0)) {
@@ -82,7 +75,7 @@ static bool find_roce_gid(const objrdma_pair_port_t *port, const objrdma_pair_en
 {
     struct ibv_context *context = port->md->device.context;
     const objrdma_ip_t *own_ip = &port->port->ip;
-    const objrdma_ip_t peer_ip = has_gid(peer) ? objrdma_ip_from_gid(peer->gid) : *own_ip;
+    const objrdma_ip_t peer_ip = objrdma_pair_has_gid(peer) ? objrdma_ip_from_gid(peer->gid) : *own_ip;
 
     return objrdma_gids_are_of_one_kind(own_ip, &peer_ip)
                ? objrdma_gid_find(context, port->port, own_ip, objrdma_ip_same_host, index_p)
@@ -127,7 +120,7 @@ ucs_status_t objrdma_pair_port_route(const objrdma_pair_port_t *port, const objr
                                      uint8_t gid_index, const objrdma_pair_end_t *peer,
                                      struct ibv_ah_attr *route, objrdma_fault_t *fault)
 {
-    const objrdma_pair_end_t *target = has_gid(peer) ? peer : own;
+    const objrdma_pair_end_t *target = objrdma_pair_has_gid(peer) ? peer : own;
 
     OBJRDMA_TRY(check_reach(port->port, peer, fault));
     *route = (struct ibv_ah_attr){

@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #define OBJRDMA_PAIR_DEPTH 4 /* writes in flight */
 
@@ -33,6 +34,13 @@ typedef struct {
     uint32_t mtu; /* in bytes; a peer's is 0 if it did not say */
 } objrdma_pair_end_t;
 
+static inline bool objrdma_pair_has_gid(const objrdma_pair_end_t *end)
+{
+    const uint8_t none[sizeof(end->gid)] = {0};
+
+    return end != NULL && memcmp(end->gid, none, sizeof(none)) != 0;
+}
+
 typedef struct {
     uint64_t offset; /* in the pair's region */
     uint32_t length;
@@ -53,7 +61,7 @@ typedef struct {
     objrdma_pair_event_kind_t kind;
     uint32_t length; /* these two are of a write that has landed */
     uint32_t immediate;
-    const char *cause; /* of a failure; static */
+    const char *cause; /* of the last two kinds, else NULL */
 } objrdma_pair_event_t;
 
 typedef struct {
