@@ -37,7 +37,10 @@ typedef double (*ucp_objrdma_clock_t)(void *arg);
 typedef enum {
     UCP_OBJRDMA_VIA_UNKNOWN = 0, /**< No connection has been made yet */
     UCP_OBJRDMA_VIA_RC = 1,
-    UCP_OBJRDMA_VIA_DC = 2
+    UCP_OBJRDMA_VIA_DC = 2,
+    UCP_OBJRDMA_VIA_RDMA = 3, /**< S3: by RDMA. The server does not say on which path */
+    UCP_OBJRDMA_VIA_HTTP = 4, /**< S3: in HTTP bodies */
+    UCP_OBJRDMA_VIA_MIXED = 5 /**< S3: some bytes each way */
 } ucp_objrdma_via_t;
 
 #ifdef __cplusplus

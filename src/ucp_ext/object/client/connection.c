@@ -4,7 +4,7 @@
 #define KEEPALIVES_PER_TIMEOUT 4
 #define SHORTEST_KEEPALIVE     0.001
 
-void objrdma_connection_open(ucp_objrdma_client_h client)
+void objrdma_connection_open(objrdma_ucx_client_t *client)
 {
     const ucp_ep_params_t params = {
         .field_mask = UCP_EP_PARAM_FIELD_FLAGS | UCP_EP_PARAM_FIELD_SOCK_ADDR,
@@ -17,23 +17,23 @@ void objrdma_connection_open(ucp_objrdma_client_h client)
     objrdma_channel_open(&client->channel, &client->worker, params);
 }
 
-void objrdma_connection_close(ucp_objrdma_client_h client)
+void objrdma_connection_close(objrdma_ucx_client_t *client)
 {
     objrdma_channel_close(&client->channel);
     client->state = OBJRDMA_CONNECTION_CLOSED;
 }
 
-void objrdma_connection_send(ucp_objrdma_client_h client, objrdma_wire_message_t *message)
+void objrdma_connection_send(objrdma_ucx_client_t *client, objrdma_wire_message_t *message)
 {
     message->session = client->session;
     objrdma_channel_send(&client->channel, message);
 }
 
-static void answer_challenge(ucp_objrdma_client_h client, const objrdma_wire_message_t *challenge)
+static void answer_challenge(objrdma_ucx_client_t *client, const objrdma_wire_message_t *challenge)
 {
     uint8_t proof[OBJRDMA_PROOF_SIZE];
     objrdma_wire_message_t login = {.type = OBJRDMA_WIRE_LOGIN,
-                                    .key = client->credentials.access_key,
+                                    .key = client->super.credentials.access_key,
                                     .data = proof,
                                     .data_length = sizeof(proof)};
 
@@ -49,7 +49,7 @@ static void answer_challenge(ucp_objrdma_client_h client, const objrdma_wire_mes
         objrdma_fail(&client->refusal, OBJRDMA_OUTCOME(DENIED),
                      "%s needs an access key and a secret key, and none was given",
                      client->server.name);
-    } else if (!objrdma_login_prove(&client->credentials, challenge->data, proof)) {
+    } else if (!objrdma_login_prove(&client->super.credentials, challenge->data, proof)) {
         objrdma_fail(&client->refusal, OBJRDMA_OUTCOME(LOCAL_FAILED),
                      "OpenSSL cannot compute HMAC-SHA256; check its configuration");
     } else {
@@ -58,20 +58,20 @@ static void answer_challenge(ucp_objrdma_client_h client, const objrdma_wire_mes
     }
 }
 
-static void receive_in_session(ucp_objrdma_client_h client, const objrdma_wire_message_t *message,
+static void receive_in_session(objrdma_ucx_client_t *client, const objrdma_wire_message_t *message,
                                ucp_objrdma_outcome_t decoded, const char *why)
 {
-    ucp_objrdma_request_h request;
+    objrdma_ucx_request_t *request;
 
-    client->heard_at = objrdma_timer_now(&client->timer);
-    ucs_list_for_each(request, &client->requests, link) {
+    client->heard_at = objrdma_timer_now(&client->super.timer);
+    ucs_list_for_each(request, &client->super.requests, super.link) {
         if ((request->state != OBJRDMA_REQUEST_WAIT_SERVER) ||
-            (request->opening.cookie != message->cookie)) {
+            (request->super.opening.cookie != message->cookie)) {
             continue;
         }
         if (decoded != OBJRDMA_OUTCOME(DONE)) {
-            objrdma_fail(&request->failure, decoded, "%s answered, but %s", client->server.name,
-                         why);
+            objrdma_fail(&request->super.failure, decoded, "%s answered, but %s",
+                         client->server.name, why);
         } else if (message->type == OBJRDMA_WIRE_REPLY) {
             objrdma_request_take_reply(request, message);
         }
@@ -82,7 +82,7 @@ static void receive_in_session(ucp_objrdma_client_h client, const objrdma_wire_m
 void objrdma_connection_receive(objrdma_receiver_t *receiver, const objrdma_wire_message_t *message,
                                 ucp_objrdma_outcome_t decoded, const char *why)
 {
-    ucp_objrdma_client_h client = ucs_container_of(receiver, struct ucp_objrdma_client, receiver);
+    objrdma_ucx_client_t *client = ucs_container_of(receiver, objrdma_ucx_client_t, receiver);
     const bool is_for_login =
         (client->state == OBJRDMA_CONNECTION_WAIT_WELCOME) && (message->cookie == 0);
     const bool is_first = client->state == OBJRDMA_CONNECTION_WAIT_CHALLENGE;
@@ -104,7 +104,7 @@ void objrdma_connection_receive(objrdma_receiver_t *receiver, const objrdma_wire
     }
 }
 
-static void explain_loss(ucp_objrdma_client_h client)
+static void explain_loss(objrdma_ucx_client_t *client)
 {
     const char *status = ucs_status_string(client->channel.status);
     const char *name = client->server.name;
@@ -123,22 +123,23 @@ static void explain_loss(ucp_objrdma_client_h client)
     }
 }
 
-unsigned objrdma_connection_check(ucp_objrdma_client_h client)
+unsigned objrdma_connection_check(objrdma_ucx_client_t *client)
 {
     /* A request that has sent nothing on a connection that did work can use the next one. */
     const objrdma_request_state_t affected = (client->state == OBJRDMA_CONNECTION_READY)
                                                  ? OBJRDMA_REQUEST_WAIT_SERVER
                                                  : OBJRDMA_REQUEST_WAIT_CONNECTION;
-    ucp_objrdma_request_h request;
+    objrdma_ucx_request_t *request;
 
     if ((client->state == OBJRDMA_CONNECTION_CLOSED) ||
         ((client->channel.status == UCS_OK) && !objrdma_failed(&client->refusal))) {
         return 0;
     }
     explain_loss(client);
-    ucs_list_for_each(request, &client->requests, link) {
+    ucs_list_for_each(request, &client->super.requests, super.link) {
         if ((request->state == affected) && !objrdma_request_has_all_answers(request)) {
-            objrdma_fail(&request->failure, client->refusal.outcome, "%s", client->refusal.message);
+            objrdma_fail(&request->super.failure, client->refusal.outcome, "%s",
+                         client->refusal.message);
             request->is_over_for_server = true;
         }
     }

@@ -144,6 +144,7 @@ ucs_status_t objrdma_pin_open(ucp_objrdma_pin_h pin)
     if ((pin->window != NULL) || (pin->params.length == 0)) {
         return UCS_OK;
     }
+    ++pin->openings;
     if (pins->exporter == NULL) {
         status = ucp_objrdma_exporter_open(&pins->params, &pins->exporter);
     }
@@ -163,7 +164,9 @@ void objrdma_pin_revoke(ucp_objrdma_pin_h pin, uint64_t flags)
 ucs_status_t objrdma_pin_token(ucp_objrdma_pin_h pin, uint64_t offset, uint64_t length, char *token)
 {
     const ucp_objrdma_token_params_t params = {
-        .field_mask = UCP_OBJRDMA_TOKEN_FIELD_OFFSET | UCP_OBJRDMA_TOKEN_FIELD_LENGTH,
+        .field_mask = UCP_OBJRDMA_TOKEN_FIELD_OFFSET | UCP_OBJRDMA_TOKEN_FIELD_LENGTH |
+                      UCP_OBJRDMA_TOKEN_FIELD_DIALECT,
+        .dialect = pin->pins->dialect,
         .offset = offset,
         .length = length,
     };
@@ -180,6 +183,19 @@ char *objrdma_pin_host_memory(ucp_objrdma_pin_h pin)
         !is_dmabuf(&pin->params) && (pin->params.memory_type == UCS_MEMORY_TYPE_HOST);
 
     return is_host ? pin->params.address : NULL;
+}
+
+ucp_objrdma_window_params_t objrdma_pin_slice(ucp_objrdma_pin_h pin, uint64_t offset, size_t length)
+{
+    ucp_objrdma_window_params_t slice = pin->params;
+
+    if (is_dmabuf(&slice)) {
+        slice.dmabuf_offset += offset;
+    } else {
+        slice.address = (char *)slice.address + offset;
+    }
+    slice.length = length;
+    return slice;
 }
 
 /* With `size` 0, any idle one will do. */
@@ -239,6 +255,18 @@ static ucs_status_t find_or_create(objrdma_pins_t *pins, unsigned access, size_t
         objrdma_pin_destroy(of_another_kind);
     }
     return create_pooled(pins, access, size, pin_p);
+}
+
+ucs_status_t objrdma_pin_reserve(objrdma_pins_t *pins, unsigned access, size_t size,
+                                 ucp_objrdma_request_h user, ucp_objrdma_pin_h *pin_p)
+{
+    ucs_status_t status = find_or_create(pins, access, size, pin_p);
+
+    status = (status == UCS_INPROGRESS) ? create_pooled(pins, access, size, pin_p) : status;
+    if (status == UCS_OK) {
+        (*pin_p)->user = user;
+    }
+    return status;
 }
 
 /* Where less can be pinned than the budget says, the budget shrinks to what there is. */

@@ -12,6 +12,7 @@
 typedef struct {
     ucp_objrdma_exporter_params_t params; /* its strings are copies */
     ucp_objrdma_exporter_h exporter;      /* opened for the first window */
+    ucp_objrdma_dialect_t dialect;
     ucs_list_link_t all;
     objrdma_budget_t budget;
     size_t pooled_bytes;
@@ -23,6 +24,7 @@ struct ucp_objrdma_pin {
     objrdma_pins_t *pins;
     ucp_objrdma_window_params_t params; /* with every member set; it owns the dma-buf descriptor */
     ucp_objrdma_window_h window;
+    unsigned openings; /* tells one window from the next */
     bool is_pooled;
     ucp_objrdma_request_h user;
 };
@@ -42,6 +44,14 @@ void objrdma_pin_destroy(ucp_objrdma_pin_h pin);
 /* Lends an open pin that holds `length` bytes, or a whole piece. UCS_INPROGRESS: try later. */
 ucs_status_t objrdma_pin_borrow(objrdma_pins_t *pins, unsigned access, uint64_t length,
                                 ucp_objrdma_request_h user, ucp_objrdma_pin_h *pin_p);
+
+/* Lends memory of that size, beyond the budget if it must, and opens no window on it. */
+ucs_status_t objrdma_pin_reserve(objrdma_pins_t *pins, unsigned access, size_t size,
+                                 ucp_objrdma_request_h user, ucp_objrdma_pin_h *pin_p);
+
+/* A part of the pin's memory. A dma-buf's descriptor stays the pin's. */
+ucp_objrdma_window_params_t objrdma_pin_slice(ucp_objrdma_pin_h pin, uint64_t offset,
+                                              size_t length);
 
 ucs_status_t objrdma_pin_open(ucp_objrdma_pin_h pin);
 

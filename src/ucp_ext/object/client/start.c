@@ -1,5 +1,5 @@
 /* Checks a caller's parameters, and makes a request of them. */
-#include "object/client/client.h"
+#include "object/client/front.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -145,7 +145,8 @@ static ucs_status_t read_payload(ucp_objrdma_request_h request,
                                      : objrdma_error(UCS_ERR_INVALID_PARAM, "the stream is NULL");
 }
 
-static ucs_status_t allocate(objrdma_wire_type_t type, const ucp_objrdma_request_params_t *params,
+static ucs_status_t allocate(size_t size, objrdma_wire_type_t type,
+                             const ucp_objrdma_request_params_t *params,
                              ucp_objrdma_request_h *request_p)
 {
     const char *bucket = HAS(params, BUCKET) ? params->bucket : "";
@@ -160,12 +161,12 @@ static ucs_status_t allocate(objrdma_wire_type_t type, const ucp_objrdma_request
         (check_name("start_after", after, UCP_OBJRDMA_KEY_MAX, false) != UCS_OK)) {
         return UCS_ERR_INVALID_ADDR;
     }
-    request = calloc(1, sizeof(*request) + strlen(bucket) + strlen(key) + strlen(after) + 3);
+    request = calloc(1, size + strlen(bucket) + strlen(key) + strlen(after) + 3);
     if (request == NULL) {
         return objrdma_error(UCS_ERR_NO_MEMORY, "no memory for a request");
     }
     request->opening.type = type;
-    request->opening.bucket = next = request->names;
+    request->opening.bucket = next = (char *)request + size;
     request->opening.key = next = stpcpy(next, bucket) + 1;
     request->opening.text = next = stpcpy(next, key) + 1;
     stpcpy(next, after);
@@ -205,7 +206,8 @@ static ucs_status_t start(ucp_objrdma_client_h client, objrdma_wire_type_t type,
 
     params = (params != NULL) ? params : &none;
     status = check_fields(type, params);
-    status = (status == UCS_OK) ? allocate(type, params, &request) : status;
+    status =
+        (status == UCS_OK) ? allocate(client->plane->request_size, type, params, &request) : status;
     if (status != UCS_OK) {
         return status;
     }
@@ -217,6 +219,7 @@ static ucs_status_t start(ucp_objrdma_client_h client, objrdma_wire_type_t type,
         return status;
     }
     ucs_list_add_tail(&client->requests, &request->link);
+    client->plane->start(request);
     *request_p = request;
     return UCS_OK;
 }
