@@ -11,12 +11,11 @@ bin_PROGRAMS += objrdma
 endif
 
 objrdma_CPPFLAGS = $(BASE_CPPFLAGS) -include $(top_builddir)/config.h -I$(srcdir)/command \
-    -I$(top_srcdir)/src/ucp_ext $(UCX_CPPFLAGS)
+    -I$(top_srcdir)/src -I$(top_srcdir)/src/ucp_ext $(UCX_CPPFLAGS)
 objrdma_CFLAGS = $(BASE_CFLAGS)
 objrdma_LDFLAGS = $(UCX_LDFLAGS)
 objrdma_LDADD = ../ucp_ext/libucp_objrdma.la -lucp -lucs -libverbs -ljansson
 if HAVE_S3
-objrdma_CPPFLAGS += -I$(top_srcdir)/src
 objrdma_LDADD += ../s3/libgateway.la ../s3/libucp_objrdma_s3.la
 endif
 

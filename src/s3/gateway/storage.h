@@ -22,7 +22,7 @@ typedef struct {
     /* Gives "" for an object that has none. */
     ucp_objrdma_outcome_t (*read_notes)(const ucp_objrdma_storage_call_t *call, void *object,
                                         char notes[GATEWAY_NOTES_MAX]);
-    /* Like `write`, with bytes of an open object of this storage or of its companion. */
+    /* Like `write`, with bytes of an open object, which may be a hidden one. */
     ucp_objrdma_outcome_t (*splice)(const ucp_objrdma_storage_call_t *call, void *upload,
                                     uint64_t offset, void *object, uint64_t object_offset,
                                     size_t length);
@@ -37,10 +37,10 @@ typedef struct {
                                          int64_t *created_p);
     /* Done, too, if it is there already. */
     ucp_objrdma_outcome_t (*make_bucket)(const ucp_objrdma_storage_call_t *call);
-    /* CHANGED if it is not empty. */
+    /* CHANGED if it is not empty; but a hidden bucket goes with all that it holds. */
     ucp_objrdma_outcome_t (*remove_bucket)(const ucp_objrdma_storage_call_t *call);
 
-    /* The `arg` of the companion: buckets that no client sees, for unfinished multipart uploads. */
+    /* Another `arg`, for buckets that no client sees: multipart uploads. NULL if read-only. */
     void *hidden_arg;
 } gateway_storage_t;
 

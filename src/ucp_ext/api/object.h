@@ -325,8 +325,9 @@ enum ucp_objrdma_server_field {
     UCP_OBJRDMA_SERVER_FIELD_MAX_CLIENTS = 1 << 6,
     UCP_OBJRDMA_SERVER_FIELD_MAX_REQUESTS = 1 << 7,
     UCP_OBJRDMA_SERVER_FIELD_TIMEOUT = 1 << 8,
-    UCP_OBJRDMA_SERVER_FIELD_CLOCK = 1 << 9,  /**< Both `clock` and `clock_arg` */
-    UCP_OBJRDMA_SERVER_FIELD_SERVED = 1 << 10 /**< Both `served` and `served_arg` */
+    UCP_OBJRDMA_SERVER_FIELD_CLOCK = 1 << 9,   /**< Both `clock` and `clock_arg` */
+    UCP_OBJRDMA_SERVER_FIELD_SERVED = 1 << 10, /**< Both `served` and `served_arg` */
+    UCP_OBJRDMA_SERVER_FIELD_NETWORKS = 1 << 11
 };
 
 enum ucp_objrdma_server_flag {
@@ -350,6 +351,8 @@ typedef struct {
     void *clock_arg;
     ucp_objrdma_served_callback_t served;
     void *served_arg;
+    /** Tokens elsewhere are denied. Such as "10.1.0.0/16,fd00::/8". Default: any address */
+    const char *networks;
 } ucp_objrdma_server_params_t;
 
 /** Listens when it returns. Its threads block all signals. */

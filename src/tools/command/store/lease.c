@@ -20,6 +20,9 @@
 #define LEASE_SECONDS 3600
 #define SWEEP_SECONDS 60
 
+/* No server holds a multipart upload. Each part renews its lease. */
+#define MULTIPART_SECONDS (7 * 24 * 3600)
+
 typedef enum {
     LOCK_TAKEN,
     LOCK_HELD_BY_ANOTHER,
@@ -67,6 +70,18 @@ static tree_step_t remove_if_dead(const tree_entry_t *entry, void *arg)
     return TREE_GO_ON;
 }
 
+static tree_step_t remove_if_abandoned(const tree_entry_t *entry, void *hidden)
+{
+    struct stat status;
+
+    if ((entry->kind == TREE_DIRECTORY) &&
+        (fstatat(entry->parent, entry->name, &status, AT_SYMLINK_NOFOLLOW) == 0) &&
+        (time(NULL) - status.st_mtime > MULTIPART_SECONDS)) {
+        store_remove_directory(hidden, entry->parent, entry->name);
+    }
+    return TREE_SKIP;
+}
+
 static void sweep_if_due(store_t *store)
 {
     const long now = (long)seconds_now();
@@ -75,6 +90,9 @@ static void sweep_if_due(store_t *store)
     if ((now >= due) &&
         atomic_compare_exchange_strong(&store->next_sweep, &due, now + SWEEP_SECONDS)) {
         tree_walk(store->uploads, "", "", remove_if_dead, store);
+        if (store->hidden != NULL) {
+            tree_walk_names(store->hidden->root, "", remove_if_abandoned, store->hidden);
+        }
     }
 }
 
@@ -95,6 +113,8 @@ void lease_start(store_t *store)
 {
     name_after("/proc/sys/kernel/hostname", store->host);
     name_after("/proc/sys/kernel/random/boot_id", store->boot);
+    memcpy(store->hidden->host, store->host, sizeof(store->host));
+    memcpy(store->hidden->boot, store->boot, sizeof(store->boot));
     sweep_if_due(store);
 }
 

@@ -100,16 +100,10 @@ outcome_t store_list(const call_t *call, ucp_objrdma_listing_t *listing)
         return lister.outcome;
     }
 
-    lister.outcome = store_check_bucket(call);
+    int bucket = -1;
+    lister.outcome = store_open_bucket(call, &bucket);
     if (lister.outcome != UCP_OBJRDMA_OUTCOME_DONE) {
         return lister.outcome;
-    }
-
-    const int bucket = beneath_open_directory(store->root, call->bucket);
-    if (bucket < 0) {
-        return ((errno == ENOENT) || (errno == ENOTDIR))
-                   ? store_refuse(call, UCP_OBJRDMA_OUTCOME_NOT_FOUND, "there is no such bucket")
-                   : store_fail(call, "open the bucket");
     }
     tree_walk(bucket, call->key, listing->start_after, visit_key, &lister);
     close(bucket);

@@ -23,14 +23,22 @@ static int64_t nanoseconds_of(const struct stat *status)
     return (int64_t)((uint64_t)status->st_mtim.tv_sec * 1000000000 + status->st_mtim.tv_nsec);
 }
 
+stamp_t metadata_stamp(const struct stat *status)
+{
+    stamp_t stamp;
+
+    stamp.length = snprintf(stamp.text, sizeof(stamp.text), "size=%jd mtime=%" PRId64,
+                            (intmax_t)status->st_size, nanoseconds_of(status));
+    return stamp;
+}
+
 /* The record up to its checksum. */
 static record_t stamp_of(const struct stat *status)
 {
     record_t stamp;
 
-    stamp.length = snprintf(stamp.text, sizeof(stamp.text),
-                            "size=%jd mtime=%" PRId64 " crc32c=", (intmax_t)status->st_size,
-                            nanoseconds_of(status));
+    stamp.length =
+        snprintf(stamp.text, sizeof(stamp.text), "%s crc32c=", metadata_stamp(status).text);
     return stamp;
 }
 

@@ -15,11 +15,6 @@ typedef struct {
     int parent;
 } place_t;
 
-typedef struct {
-    int fd;
-    struct stat status;
-} object_t;
-
 static outcome_t fail_to(const call_t *call, const char *action)
 {
     return ((errno == ENOENT) || (errno == ENOTDIR))
@@ -136,7 +131,23 @@ static void remove_empty_parents(const store_t *store, char *path)
     }
 }
 
-outcome_t store_remove(const call_t *call)
+static outcome_t unlink_object(const call_t *call, const place_t *place,
+                               const gateway_guard_t *guard)
+{
+    claim_t claim;
+    const outcome_t outcome = claim_take(call, place->path, place->parent, guard, &claim);
+
+    if (outcome != UCP_OBJRDMA_OUTCOME_DONE) {
+        return outcome;
+    }
+
+    const bool is_gone = unlinkat(place->parent, beneath_last_part(place->path), 0) == 0;
+    claim_release(call->arg, &claim, is_gone);
+    return (is_gone && (sync_directory(place->parent) == 0)) ? UCP_OBJRDMA_OUTCOME_DONE
+                                                             : fail_to(call, "remove the object");
+}
+
+outcome_t store_remove_if(const call_t *call, const gateway_guard_t *guard)
 {
     place_t place = {.parent = -1};
     outcome_t outcome = find(call, &place);
@@ -144,11 +155,13 @@ outcome_t store_remove(const call_t *call)
     if (outcome != UCP_OBJRDMA_OUTCOME_DONE) {
         return outcome;
     }
-    if ((unlinkat(place.parent, beneath_last_part(place.path), 0) != 0) ||
-        (sync_directory(place.parent) != 0)) {
-        outcome = fail_to(call, "remove the object");
-    }
+    outcome = unlink_object(call, &place, guard);
     close(place.parent);
     remove_empty_parents(call->arg, place.path);
     return outcome;
+}
+
+outcome_t store_remove(const call_t *call)
+{
+    return store_remove_if(call, NULL);
 }

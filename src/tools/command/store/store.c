@@ -10,9 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define OWN_DIRECTORY ".objrdma"
-#define LAYOUT_FILE   "layout"
-#define LAYOUT        "objrdma layout 1"
+#define LAYOUT "objrdma layout 1"
 
 /* Returns 0, or an errno: ENOENT if there is none yet, EPROTO for another release's. */
 static int check_layout(int root)
@@ -57,10 +55,25 @@ static bool write_layout(store_t *store)
     return is_written;
 }
 
+static bool open_hidden(store_t *store)
+{
+    const int root =
+        beneath_open_parent(store->top, OWN_DIRECTORY "/multipart/any", BENEATH_CREATE);
+
+    if (root < 0) {
+        return false;
+    }
+    store->hidden = allocated(malloc(sizeof(*store->hidden)));
+    *store->hidden =
+        (store_t){.top = store->top, .root = root, .is_hidden = true, .uploads = store->uploads};
+    return true;
+}
+
 static bool prepare_for_writing(store_t *store, bool has_layout)
 {
     store->uploads = beneath_open_parent(store->root, OWN_DIRECTORY "/uploads/any", BENEATH_CREATE);
-    if ((store->uploads < 0) || (faccessat(store->uploads, ".", W_OK, AT_EACCESS) != 0)) {
+    if ((store->uploads < 0) || (faccessat(store->uploads, ".", W_OK, AT_EACCESS) != 0) ||
+        !open_hidden(store)) {
         return false;
     }
     lease_start(store);
@@ -73,7 +86,7 @@ static bool start(store_t *store, const char *directory, bool is_read_only)
         report("cannot make %s: %m", directory);
         return false;
     }
-    store->root = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    store->root = store->top = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (store->root < 0) {
         report("cannot open %s: %m", directory);
         return false;
@@ -108,6 +121,10 @@ store_t *store_open(const char *directory, bool is_read_only)
 
 void store_close(store_t *store)
 {
+    if (store->hidden != NULL) {
+        close(store->hidden->root);
+        free(store->hidden);
+    }
     if (store->uploads >= 0) {
         close(store->uploads);
     }
@@ -133,4 +150,17 @@ ucp_objrdma_storage_t store_callbacks(store_t *store)
         .abort = store_abort,
         .remove = store_remove,
         .list = store_list};
+}
+
+gateway_storage_t store_gateway_callbacks(store_t *store)
+{
+    return (gateway_storage_t){.base = store_callbacks(store),
+                               .read_notes = store_read_notes,
+                               .splice = store_splice,
+                               .commit_if = store_commit_if,
+                               .remove_if = store_remove_if,
+                               .find_bucket = store_find_bucket,
+                               .make_bucket = store_make_bucket,
+                               .remove_bucket = store_remove_bucket,
+                               .hidden_arg = store->hidden};
 }

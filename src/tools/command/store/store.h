@@ -3,6 +3,7 @@
 #define OBJRDMA_COMMAND_STORE_H
 
 #include "api/ucp_objrdma.h"
+#include "s3/gateway/storage.h"
 
 #include <stdbool.h>
 
@@ -14,5 +15,6 @@ store_t *store_open(const char *directory, bool is_read_only);
 void store_close(store_t *store);
 
 ucp_objrdma_storage_t store_callbacks(store_t *store);
+gateway_storage_t store_gateway_callbacks(store_t *store);
 
 #endif

@@ -15,6 +15,7 @@
 
 typedef struct {
     int fd;
+    bool is_placed;
     char name[LEASE_NAME_MAX];
     char path[STORE_PATH_MAX];
 } upload_t;
@@ -56,7 +57,7 @@ static bool has_room(int fd, uint64_t size)
 
 outcome_t store_create(const call_t *call, uint64_t size, void **upload_p)
 {
-    upload_t *upload = allocated(malloc(sizeof(*upload)));
+    upload_t *upload = allocated(calloc(1, sizeof(*upload)));
     outcome_t outcome;
 
     if (((outcome = store_path(call, upload->path)) != UCP_OBJRDMA_OUTCOME_DONE) ||
@@ -81,6 +82,20 @@ err_free:
     return outcome;
 }
 
+/*
+ * Else the commit would have to write gigabytes, while the client waits for its answer. It leaves
+ * the last part of a step alone, which the next write would have to wait for.
+ */
+static void start_writing_back(int fd, uint64_t offset, size_t length)
+{
+    const uint64_t start = offset / LARGE_SIZE * LARGE_SIZE;
+    const uint64_t end = (offset + length) / LARGE_SIZE * LARGE_SIZE;
+
+    if (end > start) {
+        (void)sync_file_range(fd, start, end - start, SYNC_FILE_RANGE_WRITE);
+    }
+}
+
 outcome_t store_write(const call_t *call, void *upload, uint64_t offset, const void *buffer,
                       size_t length)
 {
@@ -94,28 +109,82 @@ outcome_t store_write(const call_t *call, void *upload, uint64_t offset, const v
         }
         done += count;
     }
-    /* Else the commit would have to write gigabytes, while the client waits for its answer. */
-    if (offset + length >= LARGE_SIZE) {
-        (void)sync_file_range(fd, offset, length, SYNC_FILE_RANGE_WRITE);
+    start_writing_back(fd, offset, length);
+    return UCP_OBJRDMA_OUTCOME_DONE;
+}
+
+static outcome_t copy_through_memory(const call_t *call, void *upload, uint64_t offset,
+                                     void *object, uint64_t object_offset, size_t length)
+{
+    void *buffer = allocated(malloc(LARGE_SIZE));
+    outcome_t outcome = UCP_OBJRDMA_OUTCOME_DONE;
+
+    for (size_t done = 0; (outcome == UCP_OBJRDMA_OUTCOME_DONE) && (done < length);
+         done += LARGE_SIZE) {
+        const size_t count = (length - done < LARGE_SIZE) ? length - done : LARGE_SIZE;
+
+        outcome = store_read(call, object, object_offset + done, buffer, count);
+        if (outcome == UCP_OBJRDMA_OUTCOME_DONE) {
+            outcome = store_write(call, upload, offset + done, buffer, count);
+        }
+    }
+    free(buffer);
+    return outcome;
+}
+
+/* The file system may share the blocks, or copy them on its own server. */
+outcome_t store_splice(const call_t *call, void *upload, uint64_t offset, void *object,
+                       uint64_t object_offset, size_t length)
+{
+    const int fd = ((upload_t *)upload)->fd;
+    off_t from = object_offset, to = offset;
+
+    while (length > 0) {
+        const ssize_t count = copy_file_range(((object_t *)object)->fd, &from, fd, &to, length, 0);
+
+        if (count <= 0) { /* a real fault shows again there, with its cause */
+            return copy_through_memory(call, upload, to, object, from, length);
+        }
+        start_writing_back(fd, to - count, count);
+        length -= count;
     }
     return UCP_OBJRDMA_OUTCOME_DONE;
 }
 
-/* Returns 0, or -1 with errno. */
-static int place(const store_t *store, const upload_t *upload)
+static outcome_t rename_into(const call_t *call, upload_t *upload, int parent,
+                             const gateway_guard_t *guard, bool *lost_parent_p)
 {
+    const store_t *store = call->arg;
+    claim_t claim;
+    const outcome_t outcome = claim_take(call, upload->path, parent, guard, &claim);
+
+    if (outcome != UCP_OBJRDMA_OUTCOME_DONE) {
+        return outcome;
+    }
+    upload->is_placed =
+        renameat(store->uploads, upload->name, parent, beneath_last_part(upload->path)) == 0;
+    claim_release(store, &claim, upload->is_placed);
+    if (upload->is_placed && (sync_directory(parent) == 0)) {
+        return UCP_OBJRDMA_OUTCOME_DONE;
+    }
+    *lost_parent_p = !upload->is_placed && (errno == ENOENT);
+    return store_fail(call, "give the upload its key");
+}
+
+static outcome_t place(const call_t *call, upload_t *upload, const gateway_guard_t *guard,
+                       bool *lost_parent_p)
+{
+    const store_t *store = call->arg;
     const int parent = beneath_open_parent(store->root, upload->path, BENEATH_CREATE);
 
+    *lost_parent_p = (parent < 0) && (errno == ENOENT);
     if (parent < 0) {
-        return -1;
+        return store_fail(call, "give the upload its key");
     }
 
-    int result = renameat(store->uploads, upload->name, parent, beneath_last_part(upload->path));
-    if (result == 0) {
-        result = sync_directory(parent);
-    }
-    close_keeping_errno(parent);
-    return result;
+    const outcome_t outcome = rename_into(call, upload, parent, guard, lost_parent_p);
+    close(parent);
+    return outcome;
 }
 
 /* A private file stays private. */
@@ -138,27 +207,41 @@ static int keep_mode(const store_t *store, const upload_t *upload)
                : 0;
 }
 
-static outcome_t finish(const call_t *call, const upload_t *upload, info_t *info)
+static outcome_t finish(const call_t *call, upload_t *upload, const char *notes,
+                        const gateway_guard_t *guard, info_t *info)
 {
-    if ((metadata_write(upload->fd, info) != 0) || (keep_mode(call->arg, upload) != 0) ||
+    outcome_t outcome = UCP_OBJRDMA_OUTCOME_DONE;
+    bool lost_parent = true;
+
+    if ((metadata_write(upload->fd, info) != 0) ||
+        (notes_write(call->arg, upload->fd, notes) != 0) || (keep_mode(call->arg, upload) != 0) ||
         (fsync(upload->fd) != 0)) {
         return store_fail(call, "write the object");
     }
     /* A delete may remove a directory of the key just after it was made. */
-    for (unsigned tries = 1; place(call->arg, upload) != 0; ++tries) {
-        if ((errno != ENOENT) || (tries == PLACE_TRIES)) {
-            return store_fail(call, "give the upload its key");
-        }
+    for (unsigned tries = 0; lost_parent && (tries < PLACE_TRIES); ++tries) {
+        outcome = place(call, upload, guard, &lost_parent);
     }
-    return UCP_OBJRDMA_OUTCOME_DONE;
+    return outcome;
+}
+
+outcome_t store_commit_if(const call_t *call, void *upload, const char *notes,
+                          const gateway_guard_t *guard, info_t *info)
+{
+    upload_t *file = upload;
+    const outcome_t outcome = finish(call, file, notes, guard, info);
+    struct stat status;
+
+    if (!file->is_placed && (fstat(file->fd, &status) == 0)) {
+        notes_forget(call->arg, &status);
+    }
+    store_abort(call, upload); /* after a success, nothing has the upload's name */
+    return outcome;
 }
 
 outcome_t store_commit(const call_t *call, void *upload, info_t *info)
 {
-    const outcome_t outcome = finish(call, upload, info);
-
-    store_abort(call, upload); /* after a success, nothing has the upload's name */
-    return outcome;
+    return store_commit_if(call, upload, "", NULL, info);
 }
 
 void store_abort(const call_t *call, void *upload)

@@ -15,7 +15,7 @@ static objrdma_errand_t *start_visit(objrdma_job_t *job, visit_t *visit)
     visit->errand = errand;
     visit->message[0] = '\0';
     visit->call =
-        (ucp_objrdma_storage_call_t){errand->storage->arg, errand->order->bucket,
+        (ucp_objrdma_storage_call_t){errand->order->storage->arg, errand->order->bucket,
                                      errand->order->key, visit->message, sizeof(visit->message)};
     return errand;
 }
@@ -41,9 +41,9 @@ static void let_go(visit_t *visit)
     if (errand->is_open) {
         errand->is_open = false;
         if (errand->order->operation == OBJRDMA_OPERATION_PUT) {
-            errand->storage->abort(&visit->call, errand->handle);
+            errand->order->storage->abort(&visit->call, errand->handle);
         } else {
-            errand->storage->close(&visit->call, errand->handle);
+            errand->order->storage->close(&visit->call, errand->handle);
         }
     }
 }
@@ -78,7 +78,7 @@ void objrdma_errand_begin(objrdma_job_t *job)
 {
     visit_t visit;
     objrdma_errand_t *errand = start_visit(job, &visit);
-    const ucp_objrdma_storage_t *storage = errand->storage;
+    const ucp_objrdma_storage_t *storage = errand->order->storage;
     const objrdma_order_t *order = errand->order;
 
     switch (order->operation) {
@@ -127,8 +127,8 @@ static void write_chunk(visit_t *visit, const objrdma_chunk_t *chunk)
         return;
     }
     if ((chunk->length > 0) &&
-        !succeeded(visit, errand->storage->write(&visit->call, errand->handle, chunk->offset, data,
-                                                 chunk->length))) {
+        !succeeded(visit, errand->order->storage->write(&visit->call, errand->handle, chunk->offset,
+                                                        data, chunk->length))) {
         return;
     }
     if (chunk->is_last) {
@@ -138,8 +138,8 @@ static void write_chunk(visit_t *visit, const objrdma_chunk_t *chunk)
             .crc32c = errand->crc,
         };
         errand->is_open = false;
-        errand->has_committed =
-            succeeded(visit, errand->storage->commit(&visit->call, errand->handle, &errand->info));
+        errand->has_committed = succeeded(
+            visit, errand->order->storage->commit(&visit->call, errand->handle, &errand->info));
     }
 }
 
@@ -150,9 +150,9 @@ static void read_chunk(visit_t *visit, const objrdma_chunk_t *chunk)
     void *data = (chunk->length > 0) ? chunk->buffer->memory : NULL;
 
     if ((chunk->length > 0) &&
-        !succeeded(visit, errand->storage->read(&visit->call, errand->handle,
-                                                errand->order->offset + chunk->offset, data,
-                                                chunk->length))) {
+        !succeeded(visit, errand->order->storage->read(&visit->call, errand->handle,
+                                                       errand->order->offset + chunk->offset, data,
+                                                       chunk->length))) {
         return;
     }
     errand->crc = ucp_objrdma_crc32c(errand->crc, data, chunk->length);

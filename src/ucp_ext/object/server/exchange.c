@@ -164,7 +164,7 @@ static void screen(ucp_objrdma_server_h server, const objrdma_wire_message_t *me
 
     if (verb->writes && (server->flags & UCP_OBJRDMA_SERVER_FLAG_READ_ONLY)) {
         objrdma_fail(refusal, OBJRDMA_OUTCOME(DENIED), "the server is read-only");
-    } else if (!(server->mover.storage.field_mask & verb->storage_field)) {
+    } else if (!(server->storage.field_mask & verb->storage_field)) {
         objrdma_fail(refusal, OBJRDMA_OUTCOME(UNSUPPORTED), "the server's storage cannot %s",
                      verb->name);
     } else if ((verb->operation != OBJRDMA_OPERATION_LIST) &&
@@ -185,6 +185,7 @@ static objrdma_order_t read_order(exchange_t *exchange, const objrdma_wire_messa
     return (objrdma_order_t){
         .operation = exchange->verb->operation,
         .callbacks = &callbacks,
+        .storage = &exchange->server->storage,
         .bucket = exchange->bucket,
         .key = exchange->key,
         .size = (message->type == OBJRDMA_WIRE_STAT) ? 0 : message->size,

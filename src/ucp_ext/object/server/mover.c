@@ -1,7 +1,10 @@
 #include "object/server/mover.h"
 
+#define DEFAULT_STAGING_SIZE (64 * OBJRDMA_MIB)
+#define LARGEST_CHUNK        OBJRDMA_MIB
+
 ucs_status_t objrdma_mover_open(objrdma_mover_t *mover, unsigned threads,
-                                const objrdma_budget_t *budget)
+                                const size_t *staging_size)
 {
     ucp_objrdma_importer_params_t params = {
         .field_mask = UCP_OBJRDMA_IMPORTER_FIELD_CONTEXT | UCP_OBJRDMA_IMPORTER_FIELD_WORKER |
@@ -9,8 +12,13 @@ ucs_status_t objrdma_mover_open(objrdma_mover_t *mover, unsigned threads,
         .clock = mover->timer.read,
         .clock_arg = mover->timer.arg,
     };
-    ucs_status_t status;
+    objrdma_budget_t budget;
+    ucs_status_t status =
+        objrdma_budget_init(&budget, staging_size, DEFAULT_STAGING_SIZE, LARGEST_CHUNK);
 
+    if (status != UCS_OK) {
+        return status;
+    }
     ucs_list_head_init(&mover->transfers);
     ucs_list_head_init(&mover->runnable);
     ucs_list_head_init(&mover->starved);
@@ -24,7 +32,7 @@ ucs_status_t objrdma_mover_open(objrdma_mover_t *mover, unsigned threads,
     if (status != UCS_OK) {
         return status;
     }
-    status = objrdma_staging_init(&mover->staging, mover->worker.context, budget);
+    status = objrdma_staging_init(&mover->staging, mover->worker.context, &budget);
     return (status == UCS_OK) ? objrdma_threads_start(threads, &mover->threads) : status;
 }
 
@@ -38,6 +46,11 @@ void objrdma_mover_close(objrdma_mover_t *mover)
     }
     objrdma_staging_cleanup(&mover->staging);
     objrdma_worker_close(&mover->worker);
+}
+
+void objrdma_mover_post(objrdma_mover_t *mover, objrdma_job_t *job)
+{
+    objrdma_threads_post(mover->threads, job);
 }
 
 static objrdma_transfer_t *quietest(objrdma_mover_t *mover)

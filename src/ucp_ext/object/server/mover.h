@@ -8,6 +8,7 @@
 
 #include "api/remote.h"
 #include "object/outcome.h"
+#include "object/server/networks.h"
 #include "object/server/staging.h"
 #include "object/server/threads.h"
 #include "object/timer.h"
@@ -16,11 +17,12 @@
 #define OBJRDMA_TRANSFER_PIECES 4
 #define OBJRDMA_TRANSFER_CHUNKS 4
 #define OBJRDMA_MOVER_FDS       2
+#define OBJRDMA_MOVER_THREADS   8
 
 typedef struct {
-    ucp_objrdma_storage_t storage;
     objrdma_timer_t timer;
     double timeout; /* for a transfer in which nothing happens */
+    objrdma_networks_t networks;
     objrdma_worker_t worker;
     ucp_objrdma_importer_h importer;
     objrdma_staging_t staging;
@@ -63,6 +65,7 @@ typedef struct {
 typedef struct {
     objrdma_operation_t operation;
     const objrdma_transfer_callbacks_t *callbacks;
+    const ucp_objrdma_storage_t *storage;
     const char *bucket;
     const char *key;
     uint64_t size;   /* put: of the object, if known; get: of the range, at most */
@@ -102,7 +105,6 @@ typedef struct {
 /* One call, or a few, of the storage. While it runs, only its thread may touch it. */
 typedef struct {
     objrdma_job_t job;
-    const ucp_objrdma_storage_t *storage;
     const objrdma_order_t *order;
     objrdma_chunk_t *chunk;
     void *handle;
@@ -145,9 +147,12 @@ struct objrdma_transfer {
     uint64_t cut_chunks;
 };
 
-/* `storage`, `timer` and `timeout` are set by the caller, and the rest is zero. */
+/*
+ * `timer`, `timeout` and `networks` are set by the caller, and the rest is zero. `staging_size`
+ * may be NULL, for the default.
+ */
 ucs_status_t objrdma_mover_open(objrdma_mover_t *mover, unsigned threads,
-                                const objrdma_budget_t *budget);
+                                const size_t *staging_size);
 
 /* No transfer may be left. Also takes a mover that failed to open. */
 void objrdma_mover_close(objrdma_mover_t *mover);
@@ -156,6 +161,13 @@ unsigned objrdma_mover_progress(objrdma_mover_t *mover);
 
 /* Fills OBJRDMA_MOVER_FDS descriptors, and returns the seconds that one may sleep on them. */
 double objrdma_mover_arm(objrdma_mover_t *mover, struct pollfd *descriptors);
+
+/* From any thread: has the job's `finish` run inside objrdma_mover_progress, in the order posted.
+ */
+void objrdma_mover_post(objrdma_mover_t *mover, objrdma_job_t *job);
+
+/* Lets a second control plane share a server's staging and connections. */
+objrdma_mover_t *objrdma_server_mover(ucp_objrdma_server_h server);
 
 /* `transfer` is zero but for its order. The `ended` callback follows exactly once. */
 void objrdma_transfer_start(objrdma_mover_t *mover, objrdma_transfer_t *transfer);

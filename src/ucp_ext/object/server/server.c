@@ -5,12 +5,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#define DEFAULT_THREADS      8
-#define DEFAULT_STAGING_SIZE (64 * OBJRDMA_MIB)
 #define DEFAULT_MAX_CLIENTS  1024
 #define DEFAULT_MAX_REQUESTS 256
 #define DEFAULT_TIMEOUT      60.0
-#define LARGEST_CHUNK        OBJRDMA_MIB
 
 /* A disconnect travels by TCP, and could overtake the last replies. */
 #define LINGER_SECONDS 0.5
@@ -96,7 +93,11 @@ static ucs_status_t read_params(ucp_objrdma_server_h server,
                              "a server's threads, max_clients and max_requests must not be 0");
     }
     status = objrdma_check_seconds("the server's timeout", server->mover.timeout);
-    status = (status == UCS_OK) ? copy_storage(params->storage, &server->mover.storage) : status;
+    status = (status == UCS_OK) ? copy_storage(params->storage, &server->storage) : status;
+    if (status == UCS_OK) {
+        status = objrdma_networks_parse(HAS(params, NETWORKS) ? params->networks : NULL,
+                                        &server->mover.networks);
+    }
     status = (status == UCS_OK) ? read_access(server, params) : status;
     return (status == UCS_OK) ? objrdma_host_resolve(params->listen, true, &server->host) : status;
 }
@@ -129,22 +130,17 @@ static ucs_status_t start_listening(ucp_objrdma_server_h server)
 
 static ucs_status_t start(ucp_objrdma_server_h server, const ucp_objrdma_server_params_t *params)
 {
-    const unsigned threads = HAS(params, THREADS) ? params->threads : DEFAULT_THREADS;
-    objrdma_budget_t budget;
-    ucs_status_t status =
-        objrdma_budget_init(&budget, HAS(params, STAGING_SIZE) ? &params->staging_size : NULL,
-                            DEFAULT_STAGING_SIZE, LARGEST_CHUNK);
+    ucs_status_t status;
 
-    if (status != UCS_OK) {
-        return status;
-    }
     server->slots = calloc(server->max_clients, sizeof(objrdma_session_t *));
     server->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     if ((server->slots == NULL) || (server->stop_fd < 0)) {
         return objrdma_error(UCS_ERR_NO_RESOURCE, "cannot set up a server for %u clients: %m",
                              server->max_clients);
     }
-    status = objrdma_mover_open(&server->mover, threads, &budget);
+    status = objrdma_mover_open(&server->mover,
+                                HAS(params, THREADS) ? params->threads : OBJRDMA_MOVER_THREADS,
+                                HAS(params, STAGING_SIZE) ? &params->staging_size : NULL);
     status = (status == UCS_OK)
                  ? objrdma_channels_start(&server->worker, 0, &server->host, &server->receiver)
                  : status;
@@ -157,7 +153,7 @@ ucs_status_t ucp_objrdma_server_create(const ucp_objrdma_server_params_t *params
     ucp_objrdma_server_h server;
     ucs_status_t status = objrdma_check_fields(
         "ucp_objrdma_server_params_t", (params != NULL) ? params->field_mask : 0,
-        UCP_OBJRDMA_SERVER_FIELD_SERVED,
+        UCP_OBJRDMA_SERVER_FIELD_NETWORKS,
         UCP_OBJRDMA_SERVER_FIELD_LISTEN | UCP_OBJRDMA_SERVER_FIELD_STORAGE);
 
     if ((status != UCS_OK) || (params == NULL)) {
@@ -183,6 +179,11 @@ ucs_status_t ucp_objrdma_server_create(const ucp_objrdma_server_params_t *params
 const char *ucp_objrdma_server_address(ucp_objrdma_server_h server)
 {
     return server->host.name;
+}
+
+objrdma_mover_t *objrdma_server_mover(ucp_objrdma_server_h server)
+{
+    return &server->mover;
 }
 
 static void stop_listening(ucp_objrdma_server_h server)

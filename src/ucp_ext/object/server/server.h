@@ -30,6 +30,7 @@ typedef struct {
 
 struct ucp_objrdma_server {
     objrdma_mover_t mover;
+    ucp_objrdma_storage_t storage;
     objrdma_worker_t worker;
     objrdma_receiver_t receiver;
     ucp_listener_h listener;

@@ -21,6 +21,14 @@ struct objrdma_threads {
     pthread_t ids[];
 };
 
+static void add_done(objrdma_threads_t *threads, objrdma_job_t *job)
+{
+    if (objrdma_list_is_empty(&threads->done)) {
+        eventfd_write(threads->fd, 1);
+    }
+    ucs_list_add_tail(&threads->done, &job->link);
+}
+
 static void *work(void *arg)
 {
     objrdma_threads_t *threads = arg;
@@ -37,10 +45,7 @@ static void *work(void *arg)
         pthread_mutex_unlock(&threads->lock);
         job->run(job);
         pthread_mutex_lock(&threads->lock);
-        if (objrdma_list_is_empty(&threads->done)) {
-            eventfd_write(threads->fd, 1);
-        }
-        ucs_list_add_tail(&threads->done, &job->link);
+        add_done(threads, job);
     }
     pthread_mutex_unlock(&threads->lock);
     return NULL;
@@ -110,6 +115,13 @@ void objrdma_threads_submit(objrdma_threads_t *threads, objrdma_job_t *job)
     ucs_list_add_tail(&threads->queued, &job->link);
     pthread_mutex_unlock(&threads->lock);
     pthread_cond_signal(&threads->has_work);
+}
+
+void objrdma_threads_post(objrdma_threads_t *threads, objrdma_job_t *job)
+{
+    pthread_mutex_lock(&threads->lock);
+    add_done(threads, job);
+    pthread_mutex_unlock(&threads->lock);
 }
 
 unsigned objrdma_threads_progress(objrdma_threads_t *threads)

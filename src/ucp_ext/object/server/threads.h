@@ -19,6 +19,10 @@ ucs_status_t objrdma_threads_start(unsigned count, objrdma_threads_t **threads_p
 void objrdma_threads_stop(objrdma_threads_t *threads);
 
 void objrdma_threads_submit(objrdma_threads_t *threads, objrdma_job_t *job);
+
+/* From any thread: skips the job's `run`. */
+void objrdma_threads_post(objrdma_threads_t *threads, objrdma_job_t *job);
+
 unsigned objrdma_threads_progress(objrdma_threads_t *threads);
 
 /* Readable while a job waits to be finished. */

@@ -5,6 +5,7 @@
  * A chunk never waits for the client, so a slow client holds no staging buffer.
  */
 #include "object/server/errand.h"
+#include "token/token.h"
 
 #include <inttypes.h>
 
@@ -163,12 +164,24 @@ void objrdma_transfer_start(objrdma_mover_t *mover, objrdma_transfer_t *transfer
 {
     transfer->mover = mover;
     transfer->errand.job.finish = on_errand_done;
-    transfer->errand.storage = &mover->storage;
     transfer->errand.order = &transfer->order;
     ucs_list_head_init(&transfer->link);
     ucs_list_head_init(&transfer->runnable_link);
     ucs_list_head_init(&transfer->starved_link);
     wake(transfer);
+}
+
+/* A token that cannot be read fails later, with the reason. */
+static bool may_dial(const objrdma_mover_t *mover, const char *text)
+{
+    ucp_objrdma_token_attr_t token = {.field_mask = OBJRDMA_TOKEN_ALL_FIELDS};
+
+    if ((mover->networks.count == 0) || (ucp_objrdma_token_parse(text, &token) != UCS_OK)) {
+        return true;
+    }
+
+    const bool goes_by_lid = (token.dialect == UCP_OBJRDMA_DIALECT_CUOBJECT) && !token.has_gid;
+    return objrdma_networks_allow(&mover->networks, goes_by_lid ? NULL : token.host);
 }
 
 void objrdma_transfer_add_piece(objrdma_transfer_t *transfer, uint32_t sequence,
@@ -179,6 +192,11 @@ void objrdma_transfer_add_piece(objrdma_transfer_t *transfer, uint32_t sequence,
     if (!has_payload(transfer) || (sequence - transfer->report.pieces >= OBJRDMA_TRANSFER_PIECES) ||
         transfer->has_piece[slot]) {
         objrdma_transfer_abort(transfer, OBJRDMA_OUTCOME(BAD_MESSAGE), "a piece came out of turn");
+        return;
+    }
+    if ((piece->length > 0) && !may_dial(transfer->mover, piece->token)) {
+        objrdma_transfer_abort(transfer, OBJRDMA_OUTCOME(DENIED),
+                               "the token's address is outside the networks that the server dials");
         return;
     }
     transfer->pieces[slot] = *piece;
