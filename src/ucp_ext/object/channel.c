@@ -2,18 +2,12 @@
 
 #include "base/error.h"
 #include "object/budget.h"
+#include "uct/objrdma/base/list.h"
 
 #include <stdlib.h>
 
 /* A peer that asks and never listens must not fill this side's memory. */
 #define MOST_UNSENT_BYTES (16 * OBJRDMA_MIB)
-
-typedef struct {
-    ucs_list_link_t link;
-    objrdma_channel_t *channel; /* NULL once that has closed */
-    ucp_dt_iov_t iov;
-    uint8_t bytes[];
-} letter_t;
 
 static ucs_status_t on_message(void *arg, const void *header, size_t header_length, void *data,
                                size_t length, const ucp_am_recv_param_t *param)
@@ -57,6 +51,45 @@ ucs_status_t objrdma_channels_start(objrdma_worker_t *worker, unsigned role,
     return UCS_OK;
 }
 
+ucs_status_t objrdma_channels_listen(objrdma_worker_t *worker, objrdma_host_t *host,
+                                     ucp_listener_conn_handler_t handler,
+                                     ucp_listener_h *listener_p)
+{
+    const ucp_listener_params_t params = {
+        .field_mask = UCP_LISTENER_PARAM_FIELD_SOCK_ADDR | UCP_LISTENER_PARAM_FIELD_CONN_HANDLER,
+        .sockaddr = objrdma_host_socket(host),
+        .conn_handler = handler,
+    };
+    ucp_listener_attr_t attr = {.field_mask = UCP_LISTENER_ATTR_FIELD_SOCKADDR};
+    ucs_status_t status = ucp_listener_create(worker->ucp, &params, listener_p);
+
+    if (status != UCS_OK) {
+        *listener_p = NULL;
+        return objrdma_error(status, "cannot listen on %s: %s", host->name,
+                             (status == UCS_ERR_BUSY)
+                                 ? "the port is in use; choose another"
+                                 : "check that the address is this host's, and the port allowed");
+    }
+    status = ucp_listener_query(*listener_p, &attr);
+    if (status != UCS_OK) {
+        return objrdma_error(status, "cannot learn the port of %s: %s", host->name,
+                             ucs_status_string(status));
+    }
+    objrdma_host_init(host, &attr.sockaddr);
+    return UCS_OK;
+}
+
+bool objrdma_channel_caller(ucp_conn_request_h request, objrdma_host_t *caller)
+{
+    ucp_conn_request_attr_t attr = {.field_mask = UCP_CONN_REQUEST_ATTR_FIELD_CLIENT_ADDR};
+
+    if (ucp_conn_request_query(request, &attr) != UCS_OK) {
+        return false;
+    }
+    objrdma_host_init(caller, &attr.client_address);
+    return objrdma_host_is_usable(caller);
+}
+
 static void note_status(objrdma_channel_t *channel, ucs_status_t status)
 {
     if (channel->status == UCS_OK) {
@@ -75,6 +108,7 @@ ucs_status_t objrdma_channel_open(objrdma_channel_t *channel, objrdma_worker_t *
 {
     *channel = (objrdma_channel_t){0};
     ucs_list_head_init(&channel->unsent);
+    ucs_list_head_init(&channel->spare);
     params.field_mask |= UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER;
     params.err_mode = UCP_ERR_HANDLING_MODE_PEER;
     params.err_handler = (ucp_err_handler_t){on_error, channel};
@@ -90,13 +124,16 @@ void objrdma_channel_close(objrdma_channel_t *channel)
     const ucp_request_param_t param = {.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS,
                                        .flags = UCP_EP_CLOSE_FLAG_FORCE};
     ucs_status_ptr_t request;
-    letter_t *letter;
+    objrdma_letter_t *letter;
 
     if (channel->ep == NULL) {
         return;
     }
     ucs_list_for_each(letter, &channel->unsent, link) {
         letter->channel = NULL;
+    }
+    while (!objrdma_list_is_empty(&channel->spare)) {
+        free(objrdma_list_pop(&channel->spare, objrdma_letter_t, link));
     }
     request = ucp_ep_close_nbx(channel->ep, &param);
     if (UCS_PTR_IS_PTR(request)) {
@@ -105,14 +142,20 @@ void objrdma_channel_close(objrdma_channel_t *channel)
     channel->ep = NULL;
 }
 
-static void retire(letter_t *letter, ucs_status_t status)
+static void retire(objrdma_letter_t *letter, ucs_status_t status)
 {
-    if (letter->channel != NULL) {
-        note_status(letter->channel, status);
-        letter->channel->unsent_bytes -= letter->iov.length;
+    objrdma_channel_t *channel = letter->channel;
+
+    if (channel != NULL) {
+        note_status(channel, status);
+        channel->unsent_bytes -= letter->header_length + letter->payload.length;
         ucs_list_del(&letter->link);
     }
-    free(letter);
+    if ((channel != NULL) && letter->is_kept) {
+        ucs_list_add_head(&channel->spare, &letter->link);
+    } else {
+        free(letter);
+    }
 }
 
 static void on_sent(void *request, ucs_status_t status, void *letter)
@@ -121,38 +164,47 @@ static void on_sent(void *request, ucs_status_t status, void *letter)
     ucp_request_free(request);
 }
 
-void objrdma_channel_send(objrdma_channel_t *channel, const objrdma_wire_message_t *message)
+void objrdma_channel_post(objrdma_channel_t *channel, unsigned am_id, unsigned am_flags,
+                          objrdma_letter_t *letter)
 {
-    const size_t size = objrdma_wire_size(message);
-    ucp_request_param_t param = {
+    const ucp_request_param_t param = {
         .op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS | UCP_OP_ATTR_FIELD_CALLBACK |
                         UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FIELD_DATATYPE,
-        .flags = UCP_AM_SEND_FLAG_EAGER,
+        .flags = UCP_AM_SEND_FLAG_EAGER | am_flags,
         /* Never a short send: UCX 1.13 sizes one for TCP, and may then move it to a smaller lane.
          */
         .datatype = ucp_dt_make_iov(),
         .cb.send = on_sent,
+        .user_data = letter,
     };
     ucs_status_ptr_t request;
-    letter_t *letter;
 
     if ((channel->ep == NULL) || (channel->status != UCS_OK)) {
-        return;
-    }
-    letter = (channel->unsent_bytes < MOST_UNSENT_BYTES) ? malloc(sizeof(*letter) + size) : NULL;
-    if (letter == NULL) {
-        channel->status = UCS_ERR_NO_MEMORY;
+        free(letter);
         return;
     }
     letter->channel = channel;
-    letter->iov = (ucp_dt_iov_t){letter->bytes, size};
-    objrdma_wire_encode(message, letter->bytes);
     ucs_list_add_tail(&channel->unsent, &letter->link);
-    channel->unsent_bytes += size;
+    channel->unsent_bytes += letter->header_length + letter->payload.length;
 
-    param.user_data = letter;
-    request = ucp_am_send_nbx(channel->ep, OBJRDMA_WIRE_AM_ID, NULL, 0, &letter->iov, 1, &param);
+    request = ucp_am_send_nbx(channel->ep, am_id, letter->bytes, letter->header_length,
+                              &letter->payload, 1, &param);
     if (!UCS_PTR_IS_PTR(request)) {
         retire(letter, UCS_PTR_STATUS(request));
     }
+}
+
+void objrdma_channel_send(objrdma_channel_t *channel, const objrdma_wire_message_t *message)
+{
+    const size_t size = objrdma_wire_size(message);
+    objrdma_letter_t *letter =
+        (channel->unsent_bytes < MOST_UNSENT_BYTES) ? malloc(sizeof(*letter) + size) : NULL;
+
+    if (letter == NULL) {
+        note_status(channel, UCS_ERR_NO_MEMORY);
+        return;
+    }
+    *letter = (objrdma_letter_t){.payload = {letter->bytes, size}};
+    objrdma_wire_encode(message, letter->bytes);
+    objrdma_channel_post(channel, OBJRDMA_WIRE_AM_ID, 0, letter);
 }
