@@ -4,6 +4,7 @@
 
 #include "base.h"
 #include "object.h"
+#include "rdmo.h"
 #include "remote.h"
 #include "token.h"
 #include "window.h"
