@@ -14,8 +14,9 @@
 const char *argp_program_version = "objrdma " PACKAGE_VERSION;
 
 static const subcommand_t subcommands[] = {
-    {"serve", serve_main}, {"cp", cp_main},         {"ls", ls_main},       {"rm", rm_main},
-    {"token", token_main}, {"doctor", doctor_main}, {"bench", bench_main}, {NULL, NULL}};
+    {"serve", serve_main}, {"cp", cp_main},       {"ls", ls_main},
+    {"rm", rm_main},       {"token", token_main}, {"doctor", doctor_main},
+    {"bench", bench_main}, {"rdmo", rdmo_main},   {NULL, NULL}};
 
 typedef struct {
     const subcommand_t *subcommand;
@@ -53,6 +54,7 @@ static const struct argp parser = {
            "  cp       Copy to and from a server\n"
            "  ls       List buckets and objects\n"
            "  rm       Remove objects\n"
+           "  rdmo     Append and scatter into other processes' memory\n"
            "  token    Decode an RDMA token\n"
            "  doctor   Check this machine, and the way to a server\n"
            "  bench    Measure rates and latencies\v"

@@ -83,10 +83,11 @@ static const struct argp_option options[] = {
 static const struct argp parser = {
     .options = options,
     .parser = parse_option,
-    .args_doc = "[ucx://HOST:PORT[/BUCKET]]",
+    .args_doc = "[ucx://HOST:PORT[/BUCKET]]\nrdmo [OPTION...]",
     .doc = "Put and get objects, and report their rate, bandwidth and latency by size.\v"
            "It uses BUCKET, or else " BUCKET ", and removes its objects afterwards. With no URL it "
-           "runs a server of its own in TMPDIR. A put's time includes the server's fsync.\n\n"
+           "runs a server of its own in TMPDIR. A put's time includes the server's fsync. 'objrdma "
+           "bench rdmo' measures append and scatter instead.\n\n"
            "Example:\n  objrdma bench --sizes 4K,1M --jobs 8 ucx://storage1/scratch",
     .children = session_options};
 
@@ -133,6 +134,10 @@ exit_code_t bench_main(int argc, char **argv)
                              .sizes = {4 << 10, 64 << 10, 1 << 20, 16 << 20},
                              .size_count = 4};
 
+    if ((argc > 1) && (strcmp(argv[1], "rdmo") == 0)) {
+        argv[1] = "objrdma bench rdmo";
+        return bench_rdmo_main(argc - 1, argv + 1);
+    }
     options_parse(&parser, argc, argv, &arguments);
     interrupts_defer();
     if (arguments.server.url == NULL) {

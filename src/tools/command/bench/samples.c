@@ -29,6 +29,12 @@ static double percentile(const samples_t *samples, unsigned percent)
     return 1e6 * samples->latencies[(samples->count * percent + 99) / 100 - 1];
 }
 
+double samples_median(samples_t *samples)
+{
+    qsort(samples->latencies, samples->count, sizeof(double), compare);
+    return 1e-6 * percentile(samples, 50);
+}
+
 void samples_print_heading(void)
 {
     printf("%-3s %10s %8s %10s %9s %9s %9s %9s %9s %s\n", "", "size", "objects", "objects/s",

@@ -18,6 +18,9 @@ typedef struct {
 
 void samples_add(samples_t *samples, double latency);
 
+/* In seconds. Needs at least one sample, and sorts them. */
+double samples_median(samples_t *samples);
+
 void samples_print_heading(void);
 
 /* Needs at least one sample, and sorts them. */
