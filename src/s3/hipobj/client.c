@@ -315,9 +315,9 @@ static void take_offer(hipobj_exchange_t *exchange, hipobj_headers_t headers)
     exchange->result.server_takes_parts |= offer->takes_parts;
     if (is_put && !offer->buffer.is_known) {
         fail(exchange, OBJRDMA_OUTCOME(UNSUPPORTED), "PREPARE's reply names no buffer for the put");
-    } else if ((strchr(exchange->target, '?') != NULL) && !exchange->result.server_takes_parts) {
+    } else if ((strpbrk(exchange->target, "?%") != NULL) && !exchange->result.server_takes_parts) {
         fail(exchange, OBJRDMA_OUTCOME(UNSUPPORTED),
-             "the server does not say that it takes parts by " HIPOBJ_PROTOCOL);
+             "the server does not say that it takes parts or escaped keys by " HIPOBJ_PROTOCOL);
     } else if (objrdma_pair_connect(&exchange->pair, &offer->end) != UCS_OK) {
         fail_as_last_error(exchange, OBJRDMA_OUTCOME(UNSUPPORTED));
     } else {

@@ -26,8 +26,11 @@ typedef struct {
     uint64_t offset; /* of a get, in the object. Its range must end within the object */
     /* The bytes of a put, or the room of a get: 1 to hipobj_largest of them. Access is ignored. */
     ucp_objrdma_window_params_t memory;
-    /* Some servers drop a query, and store a part as the whole object. So a part is given up as
-     * UNSUPPORTED before any byte moves, unless this is set or PREPARE's reply says so. */
+    /*
+     * Some servers take the target for a plain name: they store a part as the whole object, and
+     * "a%20b" under that very key. So a target with a query or an escape ends as UNSUPPORTED before
+     * any byte moves, unless this is set or PREPARE's reply says that the server takes parts.
+     */
     bool server_takes_parts;
 } hipobj_order_t;
 
