@@ -30,7 +30,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         if (state->arg_num > 0) {
             options_refuse(state, "give one URL, in quotes if it has spaces");
         }
-        ls->location = location_parse(state, value);
+        ls->location = location_parse_any(state, value);
         return 0;
     case ARGP_KEY_NO_ARGS:
         options_refuse(state, "no URL given");
@@ -45,10 +45,10 @@ static const struct argp parser = {
                                      {"json", OPTION_JSON, .doc = "Print a line of JSON for each"},
                                      {0}},
     .parser = parse_option,
-    .args_doc = "ucx://HOST:PORT[/BUCKET[/PREFIX]]",
+    .args_doc = "ucx://HOST:PORT[/BUCKET[/PREFIX]]\ns3://[BUCKET[/PREFIX]]",
     .doc = "List a server's buckets, or a bucket's keys that start with PREFIX.\v"
            "Example:\n  objrdma ls -r ucx://storage1/models/2026/",
-    .children = session_options};
+    .children = session_and_s3_options};
 
 static void print_object(const ls_t *ls, const char *key, const ucp_objrdma_object_info_t *info)
 {

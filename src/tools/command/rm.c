@@ -43,7 +43,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         arguments->is_recursive = true;
         return 0;
     case ARGP_KEY_ARG:
-        arguments->locations[arguments->count++] = location_parse(state, value);
+        arguments->locations[arguments->count++] = location_parse_any(state, value);
         return 0;
     case ARGP_KEY_NO_ARGS:
         options_refuse(state, "no URL given");
@@ -60,9 +60,9 @@ static const struct argp parser = {
         (const struct argp_option[]){
             {"recursive", 'r', .doc = "Remove all keys that start with KEY and '/'"}, {0}},
     .parser = parse_option,
-    .args_doc = "ucx://HOST:PORT/BUCKET/KEY...",
+    .args_doc = "ucx://HOST:PORT/BUCKET/KEY...\ns3://BUCKET/KEY...",
     .doc = "Remove objects.\vExample:\n  objrdma rm -r ucx://storage1/models/2025",
-    .children = session_options};
+    .children = session_and_s3_options};
 
 static exit_code_t remove_object(ucp_objrdma_client_h client, const location_t *location)
 {

@@ -1,41 +1,32 @@
 #include "client/credentials.h"
 
 #include "base/report.h"
-#include "base/text.h"
-#include "client/profile_file.h"
+#include "client/profile.h"
 
+#include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <unistd.h>
 
-#define ACCESS_KEY "AWS_ACCESS_KEY_ID"
-#define SECRET_KEY "AWS_SECRET_ACCESS_KEY"
+#define ACCESS_KEY    "AWS_ACCESS_KEY_ID"
+#define SECRET_KEY    "AWS_SECRET_ACCESS_KEY"
+#define SESSION_TOKEN "AWS_SESSION_TOKEN"
 
-typedef struct {
-    credentials_t *credentials;
-    const char *path;
-    const char *profile;
-    bool has_profile;
-} search_t;
-
-/* An empty variable counts as unset, and files of variables often leave a CR. Free the result. */
-static char *variable(const char *name)
+static bool keep(char *slot, int size, const char *name, const char *value)
 {
-    const char *value = getenv(name);
-    char *copy = allocated(strdup((value != NULL) ? value : ""));
-    const char *trimmed = profile_file_trim(copy);
-
-    return memmove(copy, trimmed, strlen(trimmed) + 1);
-}
-
-static bool keep(char slot[CREDENTIAL_MAX], const char *name, const char *value)
-{
-    if (snprintf(slot, CREDENTIAL_MAX, "%s", value) >= CREDENTIAL_MAX) {
-        report("%s is longer than %d bytes", name, CREDENTIAL_MAX - 1);
+    if (snprintf(slot, size, "%s", value) >= size) {
+        report("%s is longer than %d bytes", name, size - 1);
         return false;
     }
     return true;
+}
+
+static bool keep_all(credentials_t *credentials, const char *access_key, const char *secret_key,
+                     const char *session_token)
+{
+    return keep(credentials->access_key, CREDENTIAL_MAX, ACCESS_KEY, access_key) &&
+           keep(credentials->secret_key, CREDENTIAL_MAX, SECRET_KEY, secret_key) &&
+           keep(credentials->session_token, SESSION_TOKEN_MAX, SESSION_TOKEN, session_token);
 }
 
 /* Names the one that is missing, if only one is. */
@@ -51,12 +42,14 @@ static const char *missing_half(const credentials_t *credentials)
 
 static bool load_variables(credentials_t *credentials)
 {
-    char *access_key = variable(ACCESS_KEY), *secret_key = variable(SECRET_KEY);
-    const bool fits = keep(credentials->access_key, ACCESS_KEY, access_key) &&
-                      keep(credentials->secret_key, SECRET_KEY, secret_key);
+    char *access_key = profile_variable(ACCESS_KEY, NULL);
+    char *secret_key = profile_variable(SECRET_KEY, NULL);
+    char *session_token = profile_variable(SESSION_TOKEN, "AWS_SECURITY_TOKEN");
+    const bool fits = keep_all(credentials, access_key, secret_key, session_token);
 
     free(access_key);
     free(secret_key);
+    free(session_token);
     if (fits && (missing_half(credentials) != NULL)) {
         report("%s is not set; set both " ACCESS_KEY " and " SECRET_KEY ", or neither",
                missing_half(credentials));
@@ -65,77 +58,85 @@ static bool load_variables(credentials_t *credentials)
     return fits;
 }
 
-static bool take_setting(const profile_setting_t *setting, void *arg)
+/* Its own keys, if it has any, are not those that it stands for. */
+static bool needs_a_service(const profile_t *profile)
 {
-    search_t *search = arg;
+    static const char *const names[] = {"role_arn", "sso_session", "sso_start_url",
+                                        "credential_process"};
+    const char *value = "";
 
-    if (strcmp(setting->profile, search->profile) != 0) {
-        return true;
+    for (size_t i = 0; i < sizeof(names) / sizeof(names[0]); ++i) {
+        if (!profile_get(profile, "", names[i], &value)) {
+            return true;
+        }
+        if (value[0] != '\0') {
+            report("%s: the profile '%s' has %s, which objrdma does not follow; set the variables "
+                   "that 'aws configure export-credentials --format env' prints",
+                   profile->path, profile->name, names[i]);
+            return true;
+        }
     }
-    search->has_profile = true;
-
-    char *slot = (strcasecmp(setting->name, ACCESS_KEY) == 0)   ? search->credentials->access_key
-                 : (strcasecmp(setting->name, SECRET_KEY) == 0) ? search->credentials->secret_key
-                                                                : NULL;
-    if (slot == NULL) {
-        return true;
-    }
-    if ((slot[0] != '\0') && (strcmp(slot, setting->value) != 0)) {
-        report("%s:%u: the profile '%s' has a second, different %s; delete one", search->path,
-               setting->line, search->profile, setting->name);
-        return false;
-    }
-    return keep(slot, setting->name, setting->value);
+    return false;
 }
 
-static bool load_file(search_t *search, bool is_profile_named)
+static bool take_keys(credentials_t *credentials, const profile_t *profile)
 {
-    if (!profile_file_read(search->path, take_setting, search)) {
+    const char *access_key, *secret_key, *session_token;
+
+    if (needs_a_service(profile) || !profile_get(profile, "", ACCESS_KEY, &access_key) ||
+        !profile_get(profile, "", SECRET_KEY, &secret_key) ||
+        !profile_get(profile, "", SESSION_TOKEN, &session_token) ||
+        !keep_all(credentials, access_key, secret_key, session_token)) {
         return false;
     }
-    if (missing_half(search->credentials) != NULL) {
-        report("%s: the profile '%s' lacks %s", search->path, search->profile,
-               missing_half(search->credentials));
-        return false;
-    }
-    if (is_profile_named && !credentials_exist(search->credentials)) {
-        report("%s %s '%s', which AWS_PROFILE names", search->path,
-               search->has_profile ? "has no keys in the profile" : "has no profile",
-               search->profile);
+    if (missing_half(credentials) != NULL) {
+        report("%s: the profile '%s' lacks %s", profile->path, profile->name,
+               missing_half(credentials));
         return false;
     }
     return true;
 }
 
-static bool load_profile(credentials_t *credentials, const char *file, const char *profile)
+/* Having no keys is a mistake only if the user said where they are. */
+static bool may_lack_keys(const profile_t *profile, const char *namer)
 {
-    const char *home = getenv("HOME");
-    const char *name = (file[0] != '\0') ? file : "~/.aws/credentials";
-    char *path = (text_starts_with(name, "~/") && (home != NULL))
-                     ? text_format("%s%s", home, name + 1)
-                     : text_format("%s", name);
-    search_t search = {credentials, path, (profile[0] != '\0') ? profile : "default", false};
-    const bool is_optional = (file[0] == '\0') && (profile[0] == '\0');
-    const bool is_loaded =
-        (is_optional && (access(path, F_OK) != 0)) || load_file(&search, profile[0] != '\0');
+    if (!profile->has_file && (profile->is_named || profile->is_path_named)) {
+        report("cannot read the credentials in %s: %s", profile->path, strerror(ENOENT));
+        return false;
+    }
+    if (profile->is_named) {
+        report("%s %s '%s', which %s names", profile->path,
+               (profile->count > 0) ? "has no keys in the profile" : "has no profile",
+               profile->name, namer);
+    }
+    return !profile->is_named;
+}
 
-    free(path);
+static bool load_files(credentials_t *credentials, const char *name)
+{
+    profile_t first, second = {0};
+    const bool is_loaded =
+        profile_load(&first, PROFILE_CREDENTIALS, name) && take_keys(credentials, &first) &&
+        (credentials_exist(credentials) ||
+         (profile_load(&second, PROFILE_CONFIG, name) && take_keys(credentials, &second))) &&
+        (credentials_exist(credentials) ||
+         may_lack_keys(&first, (name != NULL) ? "--profile" : "AWS_PROFILE"));
+
+    profile_free(&first);
+    profile_free(&second);
     return is_loaded;
+}
+
+bool credentials_load_profile(credentials_t *credentials, const char *name)
+{
+    if (name != NULL) {
+        return load_files(credentials, name);
+    }
+    return load_variables(credentials) &&
+           (credentials_exist(credentials) || load_files(credentials, NULL));
 }
 
 bool credentials_load(credentials_t *credentials)
 {
-    if (!load_variables(credentials)) {
-        return false;
-    }
-    if (credentials_exist(credentials)) {
-        return true;
-    }
-
-    char *file = variable("AWS_SHARED_CREDENTIALS_FILE"), *profile = variable("AWS_PROFILE");
-    const bool is_loaded = load_profile(credentials, file, profile);
-
-    free(file);
-    free(profile);
-    return is_loaded;
+    return credentials_load_profile(credentials, NULL);
 }

@@ -6,7 +6,8 @@
 #include <string.h>
 #include <strings.h>
 
-#define SCHEME "ucx://"
+#define SCHEME    "ucx://"
+#define S3_SCHEME "s3://"
 
 bool location_is_url(const char *text)
 {
@@ -37,11 +38,14 @@ char *server_address_parse(const struct argp_state *state, const char *text)
 
 location_t location_make(const char *server, const char *bucket, const char *key)
 {
-    return (location_t){
-        .url = text_format(SCHEME "%s/%s%s%s", server, bucket, (key[0] != '\0') ? "/" : "", key),
-        .server = text_format("%s", server),
-        .bucket = text_format("%s", bucket),
-        .key = text_format("%s", key)};
+    const bool is_s3 = server[0] == '\0';
+
+    return (location_t){.url =
+                            text_format("%s%s%s%s%s%s", is_s3 ? S3_SCHEME : SCHEME, server,
+                                        is_s3 ? "" : "/", bucket, (key[0] != '\0') ? "/" : "", key),
+                        .server = text_format("%s", server),
+                        .bucket = text_format("%s", bucket),
+                        .key = text_format("%s", key)};
 }
 
 /* Returns the text up to the next '/', and moves past that. */
@@ -54,15 +58,15 @@ static char *take_part(const char **text_p)
     return part;
 }
 
-location_t location_parse(const struct argp_state *state, const char *text)
+static bool has_scheme(const char *text, const char *scheme)
 {
-    if (strncasecmp(text, SCHEME, strlen(SCHEME)) != 0) {
-        options_refuse(state, "'%s' is not of the form " SCHEME "HOST:PORT/bucket/key", text);
-    }
+    return strncasecmp(text, scheme, strlen(scheme)) == 0;
+}
 
-    const char *key = text + strlen(SCHEME);
-    char *host = take_part(&key);
-    char *server = server_address_parse(state, host);
+/* `key` is the end of `text`, from its bucket on. */
+static location_t parse_names(const struct argp_state *state, const char *text, const char *server,
+                              const char *key)
+{
     char *bucket = take_part(&key);
 
     if ((bucket[0] == '\0') && (key[0] != '\0')) {
@@ -70,10 +74,38 @@ location_t location_parse(const struct argp_state *state, const char *text)
     }
 
     const location_t location = location_make(server, bucket, key);
-    free(host);
-    free(server);
     free(bucket);
     return location;
+}
+
+location_t location_parse(const struct argp_state *state, const char *text)
+{
+    if (!has_scheme(text, SCHEME)) {
+        options_refuse(state, "'%s' is not of the form " SCHEME "HOST:PORT/bucket/key", text);
+    }
+
+    const char *rest = text + strlen(SCHEME);
+    char *host = take_part(&rest);
+    char *server = server_address_parse(state, host);
+    const location_t location = parse_names(state, text, server, rest);
+
+    free(host);
+    free(server);
+    return location;
+}
+
+location_t location_parse_any(const struct argp_state *state, const char *text)
+{
+    if (has_scheme(text, S3_SCHEME)) {
+        return parse_names(state, text, "", text + strlen(S3_SCHEME));
+    }
+    if (!has_scheme(text, SCHEME)) {
+        options_refuse(state,
+                       "'%s' is not of the form " SCHEME "HOST:PORT/bucket/key or " S3_SCHEME
+                       "bucket/key",
+                       text);
+    }
+    return location_parse(state, text);
 }
 
 bool location_is_folder(const location_t *location)

@@ -1,4 +1,4 @@
-/* Where an object is: ucx://HOST:PORT/bucket/key. */
+/* Where an object is: ucx://HOST:PORT/bucket/key, or s3://bucket/key. */
 #ifndef OBJRDMA_COMMAND_LOCATION_H
 #define OBJRDMA_COMMAND_LOCATION_H
 
@@ -9,7 +9,7 @@
 /* Nothing is percent-decoded: as with AWS's tools, all that follows the bucket is the key. */
 typedef struct {
     char *url;    /* as it is shown */
-    char *server; /* "HOST:PORT" */
+    char *server; /* "HOST:PORT", or "" for S3 */
     char *bucket; /* these two may be "" */
     char *key;
 } location_t;
@@ -17,8 +17,14 @@ typedef struct {
 /* Whether it starts like a URL of any scheme. */
 bool location_is_url(const char *text);
 
-/* Ends the program if the text is no such URL. */
+/* Each ends the program if the text is no such URL. The first takes only ucx://. */
 location_t location_parse(const struct argp_state *state, const char *text);
+location_t location_parse_any(const struct argp_state *state, const char *text);
+
+static inline bool location_is_s3(const location_t *location)
+{
+    return location->server[0] == '\0';
+}
 
 /* The same bucket, with `name` inside the key's folder. "" gives that folder, with its '/'. */
 location_t location_join(const location_t *folder, const char *name);

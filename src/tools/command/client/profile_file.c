@@ -6,6 +6,7 @@
 #include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #define FILE_MAX ((size_t)1 << 20)
 
@@ -62,7 +63,7 @@ static char *read_text(const char *path)
     bool is_read = (file != NULL) && !ferror(file);
 
     if (!is_read) {
-        report("cannot read the credentials in %s: %m", path);
+        report("cannot read %s: %m", path);
     }
     if (file != NULL) {
         fclose(file);
@@ -131,10 +132,29 @@ static const char *parse_line(char *line, profile_setting_t *setting)
     return NULL;
 }
 
+typedef struct {
+    const char *name; /* "" outside any */
+    size_t indent;
+} group_t;
+
+/* A name with no value opens a group, which holds the lines that are indented further. */
+static void place_in_group(profile_setting_t *setting, size_t indent, group_t *group)
+{
+    if (indent <= group->indent) {
+        group->name = "";
+    }
+    setting->group = group->name;
+    if ((setting->value[0] == '\0') && (group->name[0] == '\0') &&
+        (strncasecmp(setting->name, "aws_", 4) != 0)) {
+        *group = (group_t){setting->name, indent};
+    }
+}
+
 bool profile_file_read(const char *path, profile_visitor_t visit, void *arg)
 {
     char *text = read_text(path);
     profile_setting_t setting = {0};
+    group_t group = {"", 0};
     bool is_good = text != NULL;
 
     for (char *next = text; is_good && (*next != '\0');) {
@@ -144,7 +164,14 @@ bool profile_file_read(const char *path, profile_visitor_t visit, void *arg)
         *end = '\0';
         ++setting.line;
 
-        const char *objection = parse_line(profile_file_trim(line), &setting);
+        char *content = profile_file_trim(line);
+        const char *objection = parse_line(content, &setting);
+
+        if (setting.name != NULL) {
+            place_in_group(&setting, content - line, &group);
+        } else if (content[0] == '[') {
+            group.name = "";
+        }
         if (objection != NULL) {
             report("%s:%u: cannot read this line: %s", path, setting.line, objection);
         }

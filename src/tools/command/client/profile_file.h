@@ -6,6 +6,7 @@
 
 typedef struct {
     const char *profile;
+    const char *group; /* such as "s3", for what is indented under "s3 ="; else "" */
     const char *name;
     const char *value;
     unsigned line;

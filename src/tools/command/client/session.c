@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "base/text.h"
+#include "client/s3.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -28,19 +29,26 @@ static const struct argp parser = {
     .parser = parse_option};
 
 const struct argp_child session_options[] = {{.argp = &parser}, {0}};
+const struct argp_child session_and_s3_options[] = {
+    {.argp = &parser}, {.argp = &s3_parser, .group = 1}, {0}};
 
-ucp_objrdma_client_h session_create(const char *server, const credentials_t *credentials)
+ucp_objrdma_client_params_t session_params(const credentials_t *credentials)
 {
-    const ucp_objrdma_client_params_t params = {
-        .field_mask = UCP_OBJRDMA_CLIENT_FIELD_SERVER |
-                      (credentials_exist(credentials) ? UCP_OBJRDMA_CLIENT_FIELD_CREDENTIALS : 0) |
+    return (ucp_objrdma_client_params_t){
+        .field_mask = (credentials_exist(credentials) ? UCP_OBJRDMA_CLIENT_FIELD_CREDENTIALS : 0) |
                       ((timeout > 0) ? UCP_OBJRDMA_CLIENT_FIELD_TIMEOUT : 0),
-        .server = server,
         .access_key = credentials->access_key,
         .secret_key = credentials->secret_key,
         .timeout = timeout};
+}
+
+ucp_objrdma_client_h session_create(const char *server, const credentials_t *credentials)
+{
+    ucp_objrdma_client_params_t params = session_params(credentials);
     ucp_objrdma_client_h client;
 
+    params.field_mask |= UCP_OBJRDMA_CLIENT_FIELD_SERVER;
+    params.server = server;
     return (ucp_objrdma_client_create(&params, &client) == UCS_OK) ? client : NULL;
 }
 
@@ -48,6 +56,9 @@ ucp_objrdma_client_h session_open(const char *server)
 {
     credentials_t credentials;
 
+    if (server[0] == '\0') {
+        return s3_open();
+    }
     if (!credentials_load(&credentials)) {
         return NULL;
     }
@@ -155,5 +166,11 @@ ending_t session_list(ucp_objrdma_client_h client, const location_t *location, c
 
 const char *via_name(ucp_objrdma_via_t via)
 {
-    return (via == UCP_OBJRDMA_VIA_RC) ? "rc" : (via == UCP_OBJRDMA_VIA_DC) ? "dc" : NULL;
+    static const char *const names[] = {[UCP_OBJRDMA_VIA_RC] = "rc",
+                                        [UCP_OBJRDMA_VIA_DC] = "dc",
+                                        [UCP_OBJRDMA_VIA_RDMA] = "rdma",
+                                        [UCP_OBJRDMA_VIA_HTTP] = "http",
+                                        [UCP_OBJRDMA_VIA_MIXED] = "mixed"};
+
+    return names[via];
 }

@@ -22,10 +22,16 @@ typedef struct {
 /* The options of every subcommand that is a client, as children for its parser. */
 extern const struct argp_child session_options[];
 
+/* The same with S3's, for those that take s3:// too. */
+extern const struct argp_child session_and_s3_options[];
+
+/* With the credentials, which it points to, and the user's timeout. */
+ucp_objrdma_client_params_t session_params(const credentials_t *credentials);
+
 /* On failure it returns NULL, and ucp_objrdma_last_error has the cause. */
 ucp_objrdma_client_h session_create(const char *server, const credentials_t *credentials);
 
-/* With the user's credentials. Reports before it returns NULL. */
+/* With the user's credentials. "" is S3. Reports before it returns NULL. */
 ucp_objrdma_client_h session_open(const char *server);
 
 bool request_is_running(ucp_objrdma_request_h request);
@@ -45,7 +51,7 @@ typedef bool (*list_visitor_t)(const char *name, const ucp_objrdma_object_info_t
 ending_t session_list(ucp_objrdma_client_h client, const location_t *location, char delimiter,
                       list_visitor_t visit, void *arg);
 
-/* "rc" or "dc"; NULL if no byte had to move. */
+/* "rc" or "dc"; for S3 "rdma", "http" or "mixed"; NULL if no byte had to move. */
 const char *via_name(ucp_objrdma_via_t via);
 
 #endif

@@ -17,7 +17,7 @@ static operand_t parse_operand(const struct argp_state *state, const char *text)
         return (operand_t){.path = text};
     }
 
-    const location_t location = location_parse(state, text);
+    const location_t location = location_parse_any(state, text);
     if (location.bucket[0] == '\0') {
         options_refuse(state, "%s names no bucket", text);
     }
@@ -48,7 +48,9 @@ static void check_operands(const struct argp_state *state, const plan_t *plan)
         options_refuse(state, "give one source and one target, in quotes if they have spaces");
     }
     if ((source->path != NULL) && (target->path != NULL)) {
-        options_refuse(state, "the source or the target must be ucx://HOST:PORT/bucket/key");
+        options_refuse(
+            state,
+            "the source or the target must be ucx://HOST:PORT/bucket/key or s3://bucket/key");
     }
     if (plan->is_recursive && (operand_is_standard(source) || operand_is_standard(target))) {
         options_refuse(state, "-r does not go with '-'");
@@ -108,13 +110,15 @@ static const struct argp parser = {
     .options = options,
     .parser = parse_option,
     .args_doc = "SOURCE TARGET",
-    .doc = "Copy between files, '-' (standard input or output) and ucx://HOST:PORT/bucket/key. A "
+    .doc = "Copy between files, '-' (standard input or output), ucx://HOST:PORT/bucket/key and "
+           "s3://bucket/key. A "
            "target is replaced whole or not at all.\v"
            "Examples:\n"
            "  objrdma cp weights.bin ucx://storage1/models/\n"
            "  objrdma cp -r ucx://storage1/models/2026 models\n"
-           "  tar c logs | objrdma cp - ucx://storage1/backup/logs.tar",
-    .children = session_options};
+           "  tar c logs | objrdma cp - ucx://storage1/backup/logs.tar\n"
+           "  objrdma cp --endpoint-url http://gateway:9000 weights.bin s3://models/",
+    .children = session_and_s3_options};
 
 static bool open_client(const operand_t *operand, ucp_objrdma_client_h *client_p)
 {

@@ -168,6 +168,13 @@ static bool copy_listed(const char *key, const ucp_objrdma_object_info_t *info, 
         return true;
     }
 
+    /* S3's consoles keep a folder as an empty object, which no file can stand for. */
+    if (location_is_s3(&download->folder) && (info->size == 0) &&
+        (*beneath_last_part(key) == '\0')) {
+        download->has_found = true;
+        return true;
+    }
+
     const char *name = key + strlen(download->folder.key);
     location_t source = location_join(&download->folder, name);
     transfer_t *transfer = (plan->target.path != NULL)
