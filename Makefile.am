@@ -4,7 +4,7 @@ SUBDIRS = src/uct/objrdma src/ucp_ext
 if HAVE_S3
 SUBDIRS += src/s3
 endif
-SUBDIRS += src/tools contrib/softnic
+SUBDIRS += src/tools contrib/softnic contrib/lib/bench/programs
 if HAVE_GTEST
 SUBDIRS += test/gtest test/softnic test/fuzz test/command
 if HAVE_S3
@@ -25,11 +25,4 @@ mpi_answers_files = $(mpi_answers_dir)/main.c $(mpi_answers_dir)/block.c \
 mpi_answers: $(mpi_answers_files) $(mpi_answers_dir)/answers.h
 	$(AM_V_GEN)$(MPICC) $(BASE_CFLAGS) -O2 -g -o $@ $(mpi_answers_files)
 
-# For contrib/bench.
-many_peers_files = $(srcdir)/contrib/lib/bench/many_peers.c $(srcdir)/contrib/lib/bench/own_heap.c
-
-many_peers: $(many_peers_files) $(srcdir)/contrib/lib/bench/own_heap.h
-	$(AM_V_GEN)$(CC) $(BASE_CPPFLAGS) $(UCX_CPPFLAGS) $(BASE_CFLAGS) $(CFLAGS) $(LDFLAGS) -o $@ \
-	    $(many_peers_files) $(UCX_LDFLAGS) -luct -lucs
-
-CLEANFILES = many_peers mpi_answers
+CLEANFILES = mpi_answers

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The contenders, and how to run a server and a client of each.
+# The contenders, and how to run them.
 
 # Pollers that share a core take milliseconds per round trip.
 choose_cpus() {
@@ -10,19 +10,20 @@ choose_cpus() {
     server_cpu=${allowed[0]} client_cpu=${allowed[1]:-${allowed[0]}}
 }
 
-# choose_contenders PREFIX DEVICE:PORT
+# choose_contenders PREFIX DEVICE:PORT. Sets settings_of, the variables that each one runs with.
 # shellcheck disable=SC2034 # The sections use these.
 choose_contenders() {
     choose_cpus
-    objrdma_words=(env UCX_TLS=objrdma "UCX_NET_DEVICES=$2" "$1/bin/objrdma-run" --)
-    # rc_verbs connects over UD, and from UCX 1.16 cannot finish ucp_put_bw with a strong fence.
-    rc_verbs_words=(env "UCX_TLS=rc_verbs,ud_verbs" "UCX_NET_DEVICES=$2" UCX_FENCE_MODE=weak
-        UCX_WARN_UNUSED_ENV_VARS=n)
+    programs=$1/../contrib/lib/bench/programs
+    launcher=(env UCX_WARN_UNUSED_ENV_VARS=n "UCX_NET_DEVICES=$2" "$1/bin/objrdma-run")
+    # rc_verbs connects over UD, and from UCX 1.16 cannot finish a stream of puts with a strong fence.
+    declare -gA settings_of=([objrdma]=UCX_TLS=objrdma
+        [rc_verbs]='UCX_TLS=rc_verbs,ud_verbs UCX_FENCE_MODE=weak')
     verbs_options=(--ib-dev="${2%:*}" --ib-port="${2##*:}" --CPU-freq)
     iteration_scale=50
     if [[ $HOSTNAME == objrdma-vm ]]; then
-        # UCX 1.13 hangs on the GID that it picks there.
-        rc_verbs_words+=(UCX_IB_GID_INDEX=0)
+        # All three take the IPv4 GID. UCX 1.13 hangs on it unless this check is off.
+        settings_of[rc_verbs]+=' UCX_IB_GID_INDEX=1 UCX_UD_VERBS_ETH_DGID_CHECK=n'
         verbs_options+=(--gid-index=1)
         iteration_scale=1
     fi
@@ -44,29 +45,40 @@ in_turn() {
     echo "${@:first+1}" "${@:1:first}"
 }
 
-# start_pair SERVER_WORD... --- CLIENT_WORD...: both take "-p PORT". Sets server and client.
-start_pair() {
-    local port words=()
-    while [[ $1 != --- ]]; do
-        words+=("$1")
-        shift
+# Sets 'entries' to the UCX contenders, as the program 'turns' takes them. Arguments are for objrdma.
+# shellcheck disable=SC2034 # The sections use it.
+choose_entries() {
+    local contender
+    entries=()
+    for contender in $(in_turn "${ucx_contenders[@]}"); do
+        entries+=("$contender ${settings_of[$contender]}")
+        [[ $contender != objrdma ]] || entries[-1]+=${*:+ $*}
     done
-    shift
+}
+
+# take_turns ENTRY... -- PATTERN:SIZE...: leaves the figures in turns.log.
+take_turns() { "${launcher[@]}" -- "$programs/turns" "$@" >turns.log 2>errors.log; }
+
+# run_verbs_perftest PROGRAM OPTION...: leaves the figures in client.log.
+run_verbs_perftest() {
+    local server port options
     port=$(free_port)
-    timeout --foreground 90 taskset -c "$server_cpu" "${words[@]}" -p "$port" >server.log 2>&1 &
+    options=("${verbs_options[@]}" -p "$port")
+    timeout --foreground 90 taskset -c "$server_cpu" "$@" "${options[@]}" >server.log 2>&1 &
     server=$!
-    wait_for_listener "$port" "$server" || return
-    timeout --foreground 90 taskset -c "$client_cpu" "$@" -p "$port" 127.0.0.1 >client.log 2>&1 &
-    client=$!
+    wait_for_listener "$port" "$server" &&
+        timeout --foreground 90 taskset -c "$client_cpu" "$@" "${options[@]}" 127.0.0.1 >client.log 2>&1 &&
+        wait "$server"
 }
 
-finish_pair() { wait "$client" && wait "$server"; }
-
-# start_ucx_perftest CONTENDER OPTION...
-start_ucx_perftest() {
-    local -n launch=${1}_words
-    start_pair "${launch[@]}" ucx_perftest "${@:2}" --- "${launch[@]}" ucx_perftest "${@:2}"
+size_name() {
+    if (($1 < 1024)); then
+        echo "$1 B"
+    elif (($1 < 1048576)); then
+        echo "$(($1 / 1024)) KiB"
+    else
+        echo "$(($1 / 1048576)) MiB"
+    fi
 }
 
-# start_verbs_perftest PROGRAM OPTION...
-start_verbs_perftest() { start_pair "$@" "${verbs_options[@]}" --- "$@" "${verbs_options[@]}"; }
+calculate() { awk "BEGIN { printf \"%.6g\", $1 }"; }

@@ -20,7 +20,7 @@ make_build() {
     else
         arguments+=("CXXFLAGS=-O0 -g1")
     fi
-    tally "build/$1" status 900 env BUILD_DATABASE=$database BUILD_TARGETS='many_peers mpi_answers' \
+    tally "build/$1" status 900 env BUILD_DATABASE=$database BUILD_TARGETS=mpi_answers \
         contrib/lib/build "$work/$1" "${arguments[@]}"
 }
 

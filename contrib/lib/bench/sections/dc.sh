@@ -6,10 +6,10 @@ connect_peers() {
     local seconds bytes
     SOFTNIC_FABRIC=$PWD/fabric-$repeat-$1 SOFTNIC_MEMLOCK=1G UCX_OBJRDMA_PATH=dc \
         UCX_OBJRDMA_SEG_SIZE=1024 "$prefix/bin/objrdma-run" --soft=connectx -- \
-        "$prefix/../many_peers" "$device" "$1" >client.log 2>&1 || return
+        "$programs/many_peers" "$device" "$1" 0 >client.log 2>&1 || return
     read -r seconds bytes <client.log
     sample 'DC peers on softnic: time to connect and greet, per peer' "$1 peers" µs lower objrdma \
-        "$(awk "BEGIN { print $seconds * 1e6 / $1 }")"
+        "$(calculate "$seconds * 1e6 / $1")"
     sample 'DC peers on softnic: our memory per idle peer' "$1 peers" bytes \
         lower objrdma "$bytes"
 }

@@ -1,25 +1,24 @@
-# shellcheck shell=bash disable=SC2154 # contenders.sh sets the list and the process id.
-# Memory that a process with one peer has pinned while it exchanges small messages.
+# shellcheck shell=bash disable=SC2154 # contenders.sh sets the lists.
+# What a worker costs: the time to its first message, its pinned memory, and each further peer.
 # Runs on: fabric
 
-pinned_memory() {
-    local perftest kib
-    start_ucx_perftest "$1" -t tag_lat -s 8 -n 1000000000 -w 10 -v || return
-    # The first progress report shows that messages flow.
-    until grep -sqE '[0-9],[0-9]' client.log; do
-        kill -0 "$client" 2>/dev/null || return
-        sleep 0.2
-    done
-    # The client is the only child of its 'timeout'.
-    read -r perftest _ <"/proc/$client/task/$client/children"
-    kib=$(awk '$1 == "VmPin:" { print $2 }' "/proc/$perftest/status") || return
-    sample 'Pinned memory' 'a process with one peer, 8 B messages' MiB lower "$1" \
-        "$(awk "BEGIN { print $kib / 1024 }")"
+# The peers' own buffers are not what is measured, and stock UCX's would fill the guest.
+small_peers=(UCX_IB_{RX_QUEUE_LEN,RX_BUFS_GROW,TX_BUFS_GROW}=64 UCX_UD_RX_QUEUE_LEN_INIT=64)
+
+footprint() {
+    local seconds pinned per_peer
+    # shellcheck disable=SC2086 # The settings are separate words.
+    "${launcher[@]}" -- env ${settings_of[$1]} "$programs/footprint" 32 "${small_peers[@]}" \
+        >client.log 2>errors.log || return
+    read -r seconds pinned per_peer < <(tail -n 1 client.log)
+    sample 'A worker' 'ucp_init to the first message' ms lower "$1" "$(calculate "$seconds * 1000")"
+    sample 'A worker' 'locked memory with one peer' MiB lower "$1" "$(calculate "$pinned / 1024")"
+    sample 'A worker' 'resident memory for each of 32 further peers' KiB lower "$1" "$per_peer"
 }
 
 measure_memory() {
     local contender
     for contender in $(in_turn "${ucx_contenders[@]}"); do
-        attempt pinned_memory "$contender"
+        attempt footprint "$contender"
     done
 }
