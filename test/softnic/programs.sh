@@ -89,11 +89,17 @@ perftest_rdmacm() {
     rdmacm_client "$@" -R 127.0.0.1
 }
 
+# As it ends, rping frees its event channel under its own thread. A run that loses that race is void.
 rping_pair() {
     local address=$1
     shift
-    start_server rping -s -a "$address" -C 20 -S 4000 -V "$@"
-    rdmacm_client rping -c -a "$address" -C 20 -S 4000 -V "$@"
+    for _ in 1 2 3; do
+        : >"$work/stats"
+        start_server rping -s -a "$address" -C 20 -S 4000 -V "$@"
+        rdmacm_client rping -c -a "$address" -C 20 -S 4000 -V "$@" && return
+        grep -q '^rdma_get_cm_event:' "$work"/*.log || break
+    done
+    return 1
 }
 
 alone() {
