@@ -50,11 +50,14 @@ back_end_la_SOURCES = \
 	cm/private.h \
 	cm/qpn.c \
 	cm/qpn.h \
+	conn/batch.c \
+	conn/batch.h \
 	conn/conn.c \
 	conn/conn.h \
 	conn/control.c \
 	conn/end.c \
 	conn/keepalive.c \
+	conn/post.h \
 	conn/retire.c \
 	conn/send.c \
 	ep/am.c \
@@ -103,8 +106,12 @@ back_end_la_SOURCES = \
 	queue/pool.h \
 	queue/queues.c \
 	queue/queues.h \
+	queue/request.h \
 	queue/rxq.c \
 	queue/rxq.h \
+	queue/stage.c \
+	queue/stage.h \
+	queue/txq.c \
 	queue/txq.h \
 	queue/wr_id.h \
 	rc/rc.c \

@@ -8,6 +8,7 @@
 #define OBJRDMA_FRAME_H
 
 #include <endian.h>
+#include <stddef.h>
 #include <stdint.h>
 
 typedef uint64_t objrdma_frame_t;
@@ -17,7 +18,8 @@ enum {
     OBJRDMA_FRAME_CREDIT = 0x80,
     OBJRDMA_FRAME_IDLE = 0x81,   /* the sender's last endpoint has gone; it may make new ones */
     OBJRDMA_FRAME_RETIRE = 0x82, /* the answer: the sender will never again use this connection */
-    OBJRDMA_FRAME_FINAL = 0x83   /* the sender disconnects; the count is the messages it received */
+    OBJRDMA_FRAME_FINAL = 0x83,  /* the sender disconnects; the count is the sends it received */
+    OBJRDMA_FRAME_BUNDLE = 0x84  /* active messages that share one send, and one credit */
 };
 
 static inline objrdma_frame_t objrdma_frame(uint8_t type, uint16_t count, uint32_t conn_id)
@@ -38,6 +40,12 @@ static inline uint16_t objrdma_frame_count(objrdma_frame_t frame)
 static inline uint32_t objrdma_frame_conn_id(objrdma_frame_t frame)
 {
     return (uint32_t)(le64toh(frame) >> 32);
+}
+
+/* In a bundle, each message has a header whose count is its length, and is padded to 8 bytes. */
+static inline size_t objrdma_record_size(size_t length)
+{
+    return (length + 2 * sizeof(objrdma_frame_t) - 1) & ~(sizeof(objrdma_frame_t) - 1);
 }
 
 #endif

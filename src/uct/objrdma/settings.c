@@ -1,7 +1,5 @@
 #include "settings.h"
 
-#include <ucs/sys/string.h>
-
 #define MD_FIELD(name)    offsetof(objrdma_md_config_t, name)
 #define IFACE_FIELD(name) offsetof(objrdma_iface_config_t, settings.name)
 
@@ -59,10 +57,11 @@ ucs_config_field_t objrdma_iface_config_table[] = {
      .parser = UCS_CONFIG_TYPE_MEMUNITS},
 
     {.name = "TX_QUEUE_LEN",
-     .dfl_value = "256",
-     .doc = "Operations in flight to one peer.",
+     .dfl_value = "auto",
+     .doc = "Operations in flight to one peer. \"auto\" is 256 on DC and for the first four RC\n"
+            "connections of an interface, and 64 for later ones.",
      .offset = IFACE_FIELD(tx_queue_len),
-     .parser = UCS_CONFIG_TYPE_UINT},
+     .parser = UCS_CONFIG_TYPE_ULUNITS},
 
     {.name = "TX_CQ_LEN",
      .dfl_value = "4096",
@@ -81,6 +80,14 @@ ucs_config_field_t objrdma_iface_config_table[] = {
      .doc = "Bytes to carry inside a work request. The device may grant fewer.",
      .offset = IFACE_FIELD(tx_inline),
      .parser = UCS_CONFIG_TYPE_MEMUNITS},
+
+    {.name = "BATCH",
+     .dfl_value = "n",
+     .doc =
+         "Let a burst of operations share a doorbell, and small messages a send. The first to a\n"
+         "peer leaves at once; the rest may wait for the next progress, flush or arm.",
+     .offset = IFACE_FIELD(batches),
+     .parser = UCS_CONFIG_TYPE_BOOL},
 
     {.name = "SRQ",
      .dfl_value = "try",
@@ -148,7 +155,7 @@ ucs_status_t objrdma_settings_check(const objrdma_settings_t *settings, objrdma_
         {"PORT_RANGE", ports->last, ports->first, UINT16_MAX},
         {"TOS", settings->tos == UCS_ULUNITS_AUTO ? 0 : (double)settings->tos, 0, UINT8_MAX},
         {"SEG_SIZE", (double)settings->seg_size, 256, 1 << 20},
-        {"TX_QUEUE_LEN", settings->tx_queue_len, 2, 1 << 16},
+        {"TX_QUEUE_LEN", (double)objrdma_settings_longest_queue(settings), 2, 1 << 16},
         {"TX_CQ_LEN", settings->tx_cq_len, 2, 1 << 22},
         {"TX_MAX_BUFS", settings->tx_max_bufs, 1, 1 << 22},
         {"TX_INLINE", (double)settings->tx_inline, 0, OBJRDMA_MAX_INLINE},

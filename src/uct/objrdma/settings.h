@@ -6,6 +6,7 @@
 #include "base/fault.h"
 
 #include <ucs/config/parser.h>
+#include <ucs/sys/string.h>
 
 #define OBJRDMA_MAX_INLINE 1024 /* a message of this size is put together on the stack */
 
@@ -26,10 +27,11 @@ typedef struct {
     ucs_range_spec_t port_range;
     unsigned long tos; /* or UCS_ULUNITS_AUTO */
     size_t seg_size;
-    unsigned tx_queue_len;
+    unsigned long tx_queue_len; /* or UCS_ULUNITS_AUTO */
     unsigned tx_max_bufs;
     unsigned tx_cq_len;
     size_t tx_inline;
+    int batches;
     unsigned rx_queue_len;
     unsigned rx_window;
     unsigned rx_ring_len;
@@ -47,6 +49,11 @@ typedef struct {
 
 extern ucs_config_field_t objrdma_md_config_table[];
 extern ucs_config_field_t objrdma_iface_config_table[];
+
+static inline unsigned long objrdma_settings_longest_queue(const objrdma_settings_t *settings)
+{
+    return settings->tx_queue_len == UCS_ULUNITS_AUTO ? 256 : settings->tx_queue_len;
+}
 
 /* Refuses values that the parser accepts but the transport cannot work with. */
 ucs_status_t objrdma_settings_check(const objrdma_settings_t *settings, objrdma_fault_t *fault);

@@ -201,12 +201,33 @@ TEST_F(bad_dialler, is_refused_with_the_reason_and_costs_no_queue_pair)
     EXPECT_LE(logged::errors({"SEG_SIZE"}), 1U);
 }
 
+constexpr uint8_t BUNDLE = 0x84;
+
+using bundle = checked_test;
+
+TEST_F(bundle, has_its_recorded_layout)
+{
+    scene test;
+
+    test.fake.send(frame_for(test.connect(), BUNDLE) + from_hex("07 00 03 00 00 00 00 00") + "one" +
+                   zeros(5) + from_hex("07 00 00 00 00 00 00 00") +
+                   from_hex("07 00 08 00 00 00 00 00") + "and last");
+    EXPECT_SAME((std::vector<bytes>{"one", "", "and last"}), test.sender.receive(3));
+}
+
 TEST_F(bad_frame, fails_its_own_connection_only)
 {
     const std::function<bytes(const bytes &)> frames[] = {
         [](const bytes &request) { return frame_for(request, AM_ID).substr(0, 7); },
         [](const bytes &request) { return frame_for(request, UCT_AM_ID_MAX) + "no such id"; },
-        [](const bytes &request) { return frame_for(request, 0xff); }};
+        [](const bytes &request) { return frame_for(request, 0xff); },
+        [](const bytes &request) { return frame_for(request, BUNDLE) + "short"; },
+        [](const bytes &request) {
+            return frame_for(request, BUNDLE) + from_hex("07 00 01 00 00 00 00 00");
+        },
+        [](const bytes &request) {
+            return frame_for(request, BUNDLE) + from_hex("84 00 00 00 00 00 00 00");
+        }};
 
     for (const auto &make_frame : frames) {
         scene test;

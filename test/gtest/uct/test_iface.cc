@@ -149,10 +149,10 @@ TEST_F(iface, works_on_a_device_with_fewer_features)
 
 TEST_F(iface_settings, have_their_documented_defaults)
 {
-    const settings defaults = {{"SEG_SIZE", "8256"},     {"TX_QUEUE_LEN", "256"},
-                               {"TX_MAX_BUFS", "1024"},  {"TX_CQ_LEN", "4096"},
-                               {"RX_QUEUE_LEN", "4096"}, {"RX_WINDOW", "256"},
-                               {"RX_RING_LEN", "64"},    {"SRQ", "try"}};
+    const settings defaults = {
+        {"SEG_SIZE", "8256"},    {"TX_QUEUE_LEN", "auto"}, {"BATCH", "n"},
+        {"TX_MAX_BUFS", "1024"}, {"TX_CQ_LEN", "4096"},    {"RX_QUEUE_LEN", "4096"},
+        {"RX_WINDOW", "256"},    {"RX_RING_LEN", "64"},    {"SRQ", "try"}};
     domain memory;
     uct_iface_config_t *config;
 

@@ -202,7 +202,11 @@ static std::vector<mix_case> mix_cases()
             {"few_send_buffers", 4, {{"TX_MAX_BUFS", "8"}}},
             {"short_completion_queue", 5, {{"TX_QUEUE_LEN", "32"}, {"TX_CQ_LEN", "32"}}},
             {"short_receive_queue", 6, {{"RX_QUEUE_LEN", "32"}, {"RX_WINDOW", "16"}}},
-            {"no_inline_data", 7, {{"TX_INLINE", "0"}}}};
+            {"no_inline_data", 7, {{"TX_INLINE", "0"}}},
+            {"batches", 8, {{"BATCH", "y"}}},
+            {"batches_with_little_room",
+             9,
+             {{"BATCH", "y"}, {"TX_QUEUE_LEN", "16"}, {"TX_MAX_BUFS", "4"}}}};
 }
 
 INSTANTIATE_TEST_SUITE_P(, random_mix, testing::ValuesIn(mix_cases()),

@@ -1,6 +1,7 @@
 /* This folder as one translation unit; Makefile.am says why. */
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
+#include "test_batch.cc"
 #include "test_event.cc"
 #include "test_failure.cc"
 #include "test_flush.cc"

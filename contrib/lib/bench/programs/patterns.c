@@ -51,8 +51,8 @@ static ucs_status_t on_message(void *arg, const void *header, size_t header_leng
     contender_t *contender = arg;
     side_t *side = &contender->side;
     const ucp_request_param_t params = {
-        .op_attr_mask = UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA |
-                        UCP_OP_ATTR_FLAG_NO_IMM_CMPL,
+        .op_attr_mask =
+            UCP_OP_ATTR_FIELD_CALLBACK | UCP_OP_ATTR_FIELD_USER_DATA | UCP_OP_ATTR_FLAG_NO_IMM_CMPL,
         .cb.recv_am = on_fetched,
         .user_data = contender,
     };

@@ -37,8 +37,8 @@ static void join(uct_ep_h ep, uct_ep_h other)
 
     CHECK(uct_iface_get_device_address(other->iface, (uct_device_addr_t *)device_address));
     CHECK(uct_ep_get_address(other, (uct_ep_addr_t *)ep_address));
-    CHECK(uct_ep_connect_to_ep(ep, (uct_device_addr_t *)device_address,
-                               (uct_ep_addr_t *)ep_address));
+    CHECK(
+        uct_ep_connect_to_ep(ep, (uct_device_addr_t *)device_address, (uct_ep_addr_t *)ep_address));
 }
 
 static uct_ep_h connect_ifaces(uct_iface_h from, uct_iface_h to)
@@ -79,10 +79,10 @@ static void send_numbers(stream_t *stream, unsigned long count, bool progresses_
 {
     for (const uint64_t last = stream->sent + count; stream->sent < last;) {
         const uint64_t number = stream->sent + 1;
-        const ucs_status_t status =
-            stream->is_put ? uct_ep_put_short(stream->ep, &number, sizeof(number),
-                                              (uintptr_t)&stream->target, stream->rkey)
-                           : uct_ep_am_short(stream->ep, 0, number, NULL, 0);
+        const ucs_status_t status = stream->is_put
+                                        ? uct_ep_put_short(stream->ep, &number, sizeof(number),
+                                                           (uintptr_t)&stream->target, stream->rkey)
+                                        : uct_ep_am_short(stream->ep, 0, number, NULL, 0);
 
         require(status == UCS_OK || status == UCS_ERR_NO_RESOURCE, "sending");
         stream->sent += status == UCS_OK;

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <ucs/sys/compiler_def.h>
 
 typedef struct {
     struct kh_objrdma_s *table;
@@ -15,7 +16,7 @@ void *objrdma_map_search(objrdma_map_t *map, uint64_t key);
 
 static inline void *objrdma_map_get(objrdma_map_t *map, uint64_t key)
 {
-    return map->last_key == key ? map->last_value : objrdma_map_search(map, key);
+    return ucs_likely(map->last_key == key) ? map->last_value : objrdma_map_search(map, key);
 }
 
 /* Replaces an earlier value. Returns false if memory is short. */

@@ -34,6 +34,7 @@ struct objrdma_link {
     objrdma_hello_t peer_hello;
 
     uint32_t queue_id; /* RC */
+    unsigned queue_len;
     struct ibv_qp *qp;
     objrdma_rxq_t *ring;
 

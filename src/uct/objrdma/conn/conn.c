@@ -22,7 +22,7 @@ static objrdma_conn_t *conn_of(objrdma_iface_t *iface, objrdma_peer_t *peer)
     ucs_list_link_t *const lists[] = {
         &conn->eps,          &conn->waiting_eps,    &conn->cancelled_eps, &conn->scheduled_node,
         &conn->starved_node, &conn->unflushed_node, &conn->timed_node,    &conn->path_node,
-        &conn->probe_node,
+        &conn->probe_node,   &conn->batching_node,
     };
     for (size_t i = 0; i < sizeof(lists) / sizeof(lists[0]); ++i) {
         ucs_list_head_init(lists[i]);
@@ -30,6 +30,7 @@ static objrdma_conn_t *conn_of(objrdma_iface_t *iface, objrdma_peer_t *peer)
     conn->iface = iface;
     conn->peer = peer;
     conn->state = OBJRDMA_CONN_WAIT_CM;
+    objrdma_conn_reset_posting(conn);
     ucs_list_add_tail(&iface->conns, &conn->node);
     peer->conn = conn;
 
@@ -61,9 +62,10 @@ static void start(objrdma_conn_t *conn)
     objrdma_fault_t fault;
 
     conn->path = link->path;
-    conn->remote_id = link->peer_hello.conn_id;
+    conn->frame = objrdma_frame(0, 0, link->peer_hello.conn_id);
     conn->credits = conn->num_granted = conn->import == NULL ? link->peer_hello.credits : 0;
     conn->window = link->hello.credits;
+    conn->half_window = conn->window / 2;
     conn->awaits_first = objrdma_queues_on_iwarp(&iface->queues) && !link->is_dialler;
     conn->state = conn->awaits_first ? OBJRDMA_CONN_WAIT_FIRST : OBJRDMA_CONN_READY;
 

@@ -5,8 +5,6 @@
 #include "iface/iface.h"
 #include "queue/txq.h"
 
-#include <string.h>
-
 /* How long a forced close waits for work in flight before it gives up the connection. */
 #define OBJRDMA_CLOSE_GRACE 1.0
 
@@ -30,12 +28,21 @@ enum {
     OBJRDMA_SEND_PROOF = 1 << 5 /* a marker, unless one like it is the last thing in flight */
 };
 
+/* When a request is given to the device. */
+typedef enum {
+    OBJRDMA_POST_NOW,
+    OBJRDMA_POST_FIRST, /* now, and it starts a batch */
+    OBJRDMA_POST_LATER  /* when the batch ends */
+} objrdma_posting_t;
+
 struct objrdma_conn {
-    objrdma_txq_t *txq; /* NULL while it has none */
-    unsigned burst;     /* requests that may go unsignalled, with no further check */
-    unsigned credits;   /* active messages that the peer has room for */
-    unsigned owed;      /* credits to give back */
-    uint32_t remote_id;
+    objrdma_txq_t *txq;    /* NULL while it has none */
+    unsigned burst;        /* requests that may go unsignalled, with no further check */
+    unsigned credits;      /* active messages that the peer has room for */
+    unsigned owed;         /* credits to give back */
+    objrdma_frame_t frame; /* the header of all that it sends, but for the type and the count */
+    unsigned quick_length; /* up to which a request can be posted inline and at once */
+    objrdma_posting_t posting;
     bool has_written; /* since the last remote flush */
     bool needs_fence;
     bool fences_pending; /* a fence came while requests were pending, so each fetch is fenced */
@@ -44,10 +51,16 @@ struct objrdma_conn {
     uint8_t to_send;
     objrdma_conn_state_t state;
 
-    objrdma_rxq_t *ring; /* NULL with a shared receive queue */
-    uint32_t qp_num;     /* that its frames must arrive on; 0 for any */
-    unsigned window;     /* all credits that the peer holds or is owed */
-    unsigned unposted;   /* credits that wait for their ring buffers to be posted */
+    objrdma_held_t *bundle; /* the last request, if it is held and still takes messages */
+    objrdma_frame_t *bundle_end;
+    unsigned bundle_room; /* 0 without a bundle */
+    unsigned num_bundled; /* messages, ever */
+
+    objrdma_rxq_t *ring;  /* NULL with a shared receive queue */
+    uint32_t qp_num;      /* that its frames must arrive on; 0 for any */
+    unsigned window;      /* all credits that the peer holds or is owed */
+    unsigned half_window; /* so many go back in a frame of their own */
+    unsigned unposted;    /* credits that wait for their ring buffers to be posted */
     double credited_at;
     uint16_t num_received;
     uint16_t num_granted; /* all credits that the peer has ever given */
@@ -71,7 +84,7 @@ struct objrdma_conn {
     ucs_list_link_t waiting_eps;   /* with pending requests */
     ucs_list_link_t cancelled_eps; /* whose cancelling flush has not ended */
     ucs_list_link_t node, scheduled_node, starved_node, unflushed_node, timed_node, path_node,
-        probe_node;
+        probe_node, batching_node;
 };
 
 /* conn.c */
@@ -164,136 +177,6 @@ static inline bool objrdma_conn_has_pending(const objrdma_conn_t *conn)
 static inline objrdma_link_t *objrdma_conn_link(const objrdma_conn_t *conn)
 {
     return conn->peer->link;
-}
-
-/* Connecting, failed, fenced and full all show as an empty burst, so a send tests one word. */
-static UCS_F_ALWAYS_INLINE int objrdma_conn_reserve(objrdma_conn_t *conn)
-{
-    if (ucs_likely(conn->burst > 0)) {
-        --conn->burst;
-        return 0;
-    }
-    return objrdma_conn_reserve_slowly(conn);
-}
-
-/* Never fails for the caller: a request that the provider refuses fails the connection. */
-static UCS_F_ALWAYS_INLINE void objrdma_conn_post(objrdma_conn_t *conn,
-                                                  const objrdma_request_t *request)
-{
-    objrdma_txq_t *txq = conn->txq;
-    const int error = objrdma_txq_post(txq, request);
-
-    if (request->flags & IBV_SEND_SIGNALED) {
-        txq->last_signalled = txq->posted;
-
-        /* On iWARP, only a read's completion says that anything has reached the peer. */
-        if (request->opcode == IBV_WR_RDMA_READ || !objrdma_queues_on_iwarp(&conn->iface->queues)) {
-            txq->last_proof = txq->posted;
-        }
-    }
-    if (request->opcode == IBV_WR_RDMA_READ && txq->max_reads != 0) {
-        txq->reads[txq->num_reads++] = txq->posted;
-        if (txq->num_reads == txq->max_reads) {
-            objrdma_conn_end_burst(conn);
-        }
-    }
-    if (ucs_unlikely(error != 0)) {
-        objrdma_conn_post_failed(conn, error);
-    }
-}
-
-/* Takes an op from one of the iface's pools, which the caller has found to have one. */
-static UCS_F_ALWAYS_INLINE objrdma_op_t *objrdma_op_get(objrdma_pool_t *pool,
-                                                        objrdma_op_kind_t kind,
-                                                        struct objrdma_ep *ep,
-                                                        uct_completion_t *completion)
-{
-    objrdma_op_t *op = (objrdma_op_t *)objrdma_pool_get(pool);
-
-    op->kind = kind;
-    op->ep = ep;
-    op->completion = completion;
-    return op;
-}
-
-static UCS_F_ALWAYS_INLINE bool objrdma_conn_has_op(objrdma_conn_t *conn, objrdma_pool_t *pool)
-{
-    if (ucs_likely(objrdma_pool_has_free(pool))) {
-        return true;
-    }
-    objrdma_conn_starve(conn);
-    return false;
-}
-
-/* Posts `length` bytes from the op's buffer, and gives the op back when they have left. */
-static UCS_F_ALWAYS_INLINE void objrdma_conn_post_buffer(objrdma_conn_t *conn, objrdma_op_t *op,
-                                                         size_t length, objrdma_request_t request)
-{
-    objrdma_pool_t *pool = &conn->iface->buffers;
-    struct ibv_sge entry = {(uintptr_t)op->buffer.data, length, op->buffer.lkey};
-
-    request.entries = &entry;
-    request.num_entries = 1;
-    if (length <= conn->txq->max_inline) {
-        request.flags |= IBV_SEND_INLINE;
-        objrdma_pool_put(pool, &op->buffer);
-    } else {
-        /*
-         * Unsignalled sends keep their buffers, so they must never hold the last ones. Soft iWARP
-         * lends TCP the pages of an unsignalled send, which may read them after any completion.
-         */
-        if (objrdma_pool_runs_low(pool) || objrdma_queues_on_iwarp(&conn->iface->queues)) {
-            request.flags |= IBV_SEND_SIGNALED;
-        }
-        objrdma_txq_add_op(conn->txq, op, conn->txq->posted + 1);
-    }
-    objrdma_conn_post(conn, &request);
-}
-
-static UCS_F_ALWAYS_INLINE void objrdma_conn_post_inline(objrdma_conn_t *conn, const void *data,
-                                                         size_t length, objrdma_request_t request)
-{
-    struct ibv_sge entry = {(uintptr_t)data, length, 0};
-
-    request.flags |= IBV_SEND_INLINE;
-    request.entries = &entry;
-    request.num_entries = 1;
-    objrdma_conn_post(conn, &request);
-}
-
-/* Posts bytes that the caller may reuse at once. Unless they fit inline, a buffer must be free. */
-static UCS_F_ALWAYS_INLINE void objrdma_conn_post_copy(objrdma_conn_t *conn, const void *data,
-                                                       size_t length, objrdma_request_t request)
-{
-    if (ucs_likely(length <= conn->txq->max_inline)) {
-        objrdma_conn_post_inline(conn, data, length, request);
-    } else {
-        objrdma_op_t *op = objrdma_op_get(&conn->iface->buffers, OBJRDMA_OP_BUFFER, NULL, NULL);
-
-        memcpy(op->buffer.data, data, length);
-        objrdma_conn_post_buffer(conn, op, length, request);
-    }
-}
-
-/* Reserves what objrdma_conn_post_copy needs. */
-static UCS_F_ALWAYS_INLINE int objrdma_conn_reserve_copy(objrdma_conn_t *conn, size_t length)
-{
-    objrdma_iface_t *iface = conn->iface;
-
-    if (ucs_unlikely(length > iface->limits.always_inline) &&
-        !objrdma_conn_has_op(conn, &iface->buffers)) {
-        return -1;
-    }
-    return objrdma_conn_reserve(conn);
-}
-
-/* A frame header that carries all the credits that we owe. */
-static UCS_F_ALWAYS_INLINE objrdma_frame_t objrdma_conn_frame(objrdma_conn_t *conn, uint8_t type)
-{
-    const objrdma_frame_t frame = objrdma_frame(type, conn->owed, conn->remote_id);
-
-    conn->owed = 0;
-    return frame;
 }
 
 #endif

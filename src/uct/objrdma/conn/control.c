@@ -1,6 +1,6 @@
 /* What a connection says for itself: credits and goodbyes. */
 #include "base/clock.h"
-#include "conn/conn.h"
+#include "conn/post.h"
 
 #include <ucs/sys/math.h>
 
@@ -71,6 +71,7 @@ static void widen_if_busy(objrdma_conn_t *conn)
             conn->ring != NULL ? widen_ring(conn, wanted) : widen_shared(conn->iface, wanted);
 
         conn->window += added;
+        conn->half_window = conn->window / 2;
         conn->owed += added;
     }
     conn->credited_at = now;
@@ -88,7 +89,7 @@ static bool send_frame(objrdma_conn_t *conn, uint8_t type)
     }
 
     const objrdma_frame_t frame = type == OBJRDMA_FRAME_FINAL
-                                      ? objrdma_frame(type, conn->num_received, conn->remote_id)
+                                      ? conn->frame | objrdma_frame(type, conn->num_received, 0)
                                       : objrdma_conn_frame(conn, type);
     objrdma_conn_post_copy(conn, &frame, sizeof(frame),
                            (objrdma_request_t){.opcode = IBV_WR_SEND, .flags = flags});
@@ -108,7 +109,7 @@ static bool send_one(objrdma_conn_t *conn, unsigned what)
     switch (what) {
     case OBJRDMA_SEND_CREDIT:
         /* A message may have carried them since. Small returns would overrun the ring's reserve. */
-        return conn->owed < conn->window / 2 || send_frame(conn, OBJRDMA_FRAME_CREDIT);
+        return conn->owed < conn->half_window || send_frame(conn, OBJRDMA_FRAME_CREDIT);
     case OBJRDMA_SEND_IDLE:
         return send_frame(conn, OBJRDMA_FRAME_IDLE);
     case OBJRDMA_SEND_RETIRE:

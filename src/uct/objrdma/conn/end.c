@@ -25,6 +25,7 @@ void objrdma_conn_end(objrdma_conn_t *conn, const objrdma_fault_t *fault)
         return;
     }
 
+    objrdma_conn_leave_batch(conn);
     objrdma_conn_end_burst(conn);
     objrdma_conn_stop_probing(conn);
     conn->has_departed |= conn->state == OBJRDMA_CONN_WAIT_GOODBYE;

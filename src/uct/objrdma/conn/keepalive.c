@@ -1,5 +1,5 @@
 /* Finding peers that have gone silent, or that have forgotten the connection. */
-#include "conn/conn.h"
+#include "conn/post.h"
 
 #include <ucs/sys/math.h>
 
@@ -66,7 +66,8 @@ void objrdma_conn_probe_answered(objrdma_conn_t *conn)
     objrdma_fault_t fault;
 
     objrdma_conn_stop_probing(conn);
-    if (link->sign != NULL && be32toh(objrdma_link_sign(link)->theirs) != conn->remote_id) {
+    if (link->sign != NULL &&
+        be32toh(objrdma_link_sign(link)->theirs) != link->peer_hello.conn_id) {
         objrdma_fault_describe(&fault, UCS_ERR_CONNECTION_RESET,
                                "the peer has given this connection up; check its log, and whether "
                                "the network was out");

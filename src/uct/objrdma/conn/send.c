@@ -1,10 +1,10 @@
 /* Slots in the send queue, and the requests that only prove that others have arrived. */
-#include "conn/conn.h"
+#include "conn/post.h"
 
 #include <ucs/sys/math.h>
 
 enum {
-    MAX_BURST = 32 /* requests for each completion */
+    MAX_BURST = 64 /* requests for each completion */
 };
 
 void objrdma_conn_starve(objrdma_conn_t *conn)
@@ -88,6 +88,7 @@ bool objrdma_conn_can_send_anything(objrdma_conn_t *conn)
 
 void objrdma_conn_end_burst(objrdma_conn_t *conn)
 {
+    objrdma_conn_close_bundle(conn);
     conn->iface->cq_room += conn->burst;
     conn->burst = 0;
 }

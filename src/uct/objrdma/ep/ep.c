@@ -46,6 +46,7 @@ void objrdma_ep_destroy(uct_ep_h tl_ep)
     objrdma_conn_t *conn = ep->conn;
 
     if (conn != NULL) {
+        objrdma_iface_end_batch(iface);
         objrdma_ep_pending_purge(tl_ep, NULL, NULL);
         objrdma_ep_cancel_now(ep);
         objrdma_delist(&ep->node);

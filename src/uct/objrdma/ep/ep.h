@@ -2,7 +2,7 @@
 #ifndef OBJRDMA_EP_H
 #define OBJRDMA_EP_H
 
-#include "conn/conn.h"
+#include "conn/post.h"
 
 /* Why a send may not go straight to the connection. */
 enum {

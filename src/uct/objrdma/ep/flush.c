@@ -36,9 +36,8 @@ static void complete_after_all_posted(objrdma_ep_t *ep, objrdma_op_kind_t kind,
     }
 }
 
-ucs_status_t objrdma_ep_flush(uct_ep_h tl_ep, unsigned flags, uct_completion_t *completion)
+static ucs_status_t flush(objrdma_ep_t *ep, unsigned flags, uct_completion_t *completion)
 {
-    objrdma_ep_t *ep = objrdma_ep_of(tl_ep);
     objrdma_conn_t *conn = ep->conn;
 
     if (flags & UCT_FLUSH_FLAG_CANCEL) {
@@ -64,6 +63,22 @@ ucs_status_t objrdma_ep_flush(uct_ep_h tl_ep, unsigned flags, uct_completion_t *
     return status;
 }
 
+/* A run of pending requests ends its batch itself. */
+static void end_batch(objrdma_iface_t *iface)
+{
+    if (iface->dispatching == NULL) {
+        objrdma_iface_end_batch(iface);
+    }
+}
+
+ucs_status_t objrdma_ep_flush(uct_ep_h tl_ep, unsigned flags, uct_completion_t *completion)
+{
+    const ucs_status_t status = flush(objrdma_ep_of(tl_ep), flags, completion);
+
+    end_batch(objrdma_iface_of(tl_ep->iface));
+    return status;
+}
+
 ucs_status_t objrdma_iface_flush(uct_iface_h tl_iface, unsigned flags, uct_completion_t *completion)
 {
     objrdma_iface_t *iface = objrdma_iface_of(tl_iface);
@@ -80,6 +95,7 @@ ucs_status_t objrdma_iface_flush(uct_iface_h tl_iface, unsigned flags, uct_compl
             objrdma_delist(&conn->unflushed_node);
         }
     }
+    end_batch(iface);
     return objrdma_list_is_empty(&iface->unflushed) ? UCS_OK : UCS_INPROGRESS;
 }
 

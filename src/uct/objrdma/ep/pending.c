@@ -101,9 +101,10 @@ void objrdma_ep_pending_purge(uct_ep_h tl_ep, uct_pending_purge_callback_t purge
     }
 }
 
+/* It changes with every send. */
 static uint64_t count_posted(const objrdma_conn_t *conn)
 {
-    return conn->txq != NULL ? conn->txq->posted : 0;
+    return (conn->txq != NULL ? conn->txq->posted : 0) + conn->num_bundled;
 }
 
 /* Returns how many requests moved on. `iface->dispatching` is NULL if the endpoint has gone. */
@@ -143,8 +144,16 @@ void objrdma_ep_dispatch_pending(objrdma_conn_t *conn)
     objrdma_iface_t *iface = conn->iface;
     UCS_LIST_HEAD(stuck);
 
+    if (objrdma_list_is_empty(&conn->waiting_eps)) {
+        conn->fences_pending = false;
+        return;
+    }
+
     conn->is_out_of_slots = false;
     conn->is_dispatching = true;
+    if (objrdma_conn_may_post(conn)) {
+        objrdma_conn_start_batch(conn);
+    }
     while (!objrdma_list_is_empty(&conn->waiting_eps) && !conn->is_out_of_slots) {
         objrdma_ep_t *ep = objrdma_list_pop(&conn->waiting_eps, objrdma_ep_t, waiting_node);
         const unsigned num_sent = take_turn(iface, ep);
@@ -156,6 +165,7 @@ void objrdma_ep_dispatch_pending(objrdma_conn_t *conn)
         }
     }
     iface->dispatching = NULL;
+    objrdma_iface_end_batch(iface);
 
     /* Those that got nothing are first next time. */
     objrdma_list_move(&stuck, &conn->waiting_eps);

@@ -26,11 +26,10 @@ static UCS_F_ALWAYS_INLINE void note_fetch(objrdma_conn_t *conn)
     }
 }
 
-ucs_status_t objrdma_ep_put_short(uct_ep_h tl_ep, const void *buffer, unsigned length,
-                                  uint64_t address, uct_rkey_t rkey)
+static UCS_F_NOINLINE ucs_status_t put_short_slowly(objrdma_ep_t *ep, const void *buffer,
+                                                    unsigned length, uint64_t address,
+                                                    uct_rkey_t rkey)
 {
-    objrdma_ep_t *ep = objrdma_ep_of(tl_ep);
-
     if (ucs_unlikely((size_t)length - 1 >= objrdma_ep_iface(ep)->limits.put_short)) {
         return objrdma_ep_within(ep, "the put_short length", length,
                                  objrdma_ep_iface(ep)->limits.put_short);
@@ -46,6 +45,21 @@ ucs_status_t objrdma_ep_put_short(uct_ep_h tl_ep, const void *buffer, unsigned l
     note_write(conn);
     objrdma_conn_post_copy(conn, buffer, length,
                            request_to(IBV_WR_RDMA_WRITE, address, rkey, flags));
+    return UCS_OK;
+}
+
+ucs_status_t objrdma_ep_put_short(uct_ep_h tl_ep, const void *buffer, unsigned length,
+                                  uint64_t address, uct_rkey_t rkey)
+{
+    objrdma_ep_t *ep = objrdma_ep_of(tl_ep);
+    objrdma_conn_t *conn = ep->conn;
+
+    if (ucs_unlikely(ep->gate != 0 || !objrdma_conn_is_quick(conn, length))) {
+        return put_short_slowly(ep, buffer, length, address, rkey);
+    }
+    note_write(conn);
+    objrdma_conn_post_quickly(conn, buffer, length,
+                              request_to(IBV_WR_RDMA_WRITE, address, rkey, 0));
     return UCS_OK;
 }
 

@@ -163,6 +163,7 @@ static void init_worker_state(objrdma_iface_t *iface)
     ucs_list_head_init(&iface->unflushed);
     ucs_list_head_init(&iface->timed);
     ucs_list_head_init(&iface->unprobed);
+    ucs_list_head_init(&iface->batching);
 }
 
 static ucs_status_t open_senders(objrdma_iface_t *iface, objrdma_fault_t *fault)
@@ -287,6 +288,10 @@ static void close_conns(objrdma_iface_t *iface)
 
     objrdma_fault_describe(&fault, UCS_ERR_CANCELED, "this interface closed before it answered");
     iface->is_closing = true;
+    for (unsigned id = 0; id < UCT_AM_ID_MAX; ++id) {
+        iface->super.am[id].callback =
+            OBJRDMA_STUB(uct_am_callback_t, ucs_empty_function_return_success);
+    }
     destroy_leftover_eps(iface);
     objrdma_cm_stop(&iface->cm);
     objrdma_conn_take_notices(iface);

@@ -4,6 +4,9 @@
 
 #include "cm/cm.h"
 #include "md/md.h"
+#include "queue/stage.h"
+
+#define OBJRDMA_POLL_BATCH 16
 
 /* What the iface advertises. Frame headers are not counted. */
 typedef struct {
@@ -11,6 +14,7 @@ typedef struct {
     size_t put_short;
     size_t am;
     size_t am_header;
+    size_t bundled; /* the longest message that shares a send */
     size_t bcopy;
     size_t zcopy;
     size_t iov;
@@ -28,6 +32,7 @@ struct objrdma_iface {
     unsigned cq_room;       /* the requests that may still be granted */
     unsigned num_fetches;   /* reads and atomics in flight */
 
+    const struct ibv_wc *polled, *polled_end;       /* the completions that are not yet recorded */
     objrdma_buffer_t *arrived, **last_arrived_link; /* of objrdma_rx_t, to be delivered */
     objrdma_map_t conns_by_id;
     objrdma_map_t conns_by_ring;
@@ -41,6 +46,7 @@ struct objrdma_iface {
     ucs_list_link_t unflushed; /* may have sent, or queued a send, since the last iface flush */
     ucs_list_link_t timed;     /* to be scheduled when the alarm rings */
     ucs_list_link_t unprobed;  /* on DC, waiting for their turn to send a keepalive */
+    ucs_list_link_t batching;  /* that hold their requests back */
     unsigned num_probes;
     double alarm_at;
     double tick_at;
@@ -54,6 +60,8 @@ struct objrdma_iface {
     objrdma_device_user_t device_user;
     objrdma_queues_t queues;
     objrdma_cm_t cm;
+    struct ibv_wc completions[OBJRDMA_POLL_BATCH];
+    objrdma_stage_t stage;
 };
 
 static inline objrdma_iface_t *objrdma_iface_of(uct_iface_h iface)
@@ -75,7 +83,7 @@ ucs_status_t objrdma_iface_check_reach(const objrdma_iface_t *iface, const uct_i
 /* progress.c */
 unsigned objrdma_iface_progress(uct_iface_h tl_iface);
 
-/* Empties the completion queue and hears the connection manager, but runs no user callback. */
+/* Posts what is held, and hears the device and the connection manager. Runs no user callback. */
 void objrdma_iface_collect(objrdma_iface_t *iface);
 
 /* Makes sure that a sleeping worker comes back for progress. */
@@ -85,11 +93,14 @@ void objrdma_iface_wake_at(objrdma_iface_t *iface, double time);
 static inline bool objrdma_iface_has_work(const objrdma_iface_t *iface)
 {
     return iface->arrived != NULL || !objrdma_list_is_empty(&iface->scheduled) ||
-           objrdma_bell_has_rung(&iface->bell);
+           !objrdma_list_is_empty(&iface->batching) || objrdma_bell_has_rung(&iface->bell);
 }
 
 /* receive.c */
 void objrdma_iface_deliver(objrdma_iface_t *iface);
+
+/* Delivers the plain messages at the front of `polled`. Nothing may have arrived before them. */
+void objrdma_iface_deliver_polled(objrdma_iface_t *iface);
 
 /* event.c */
 ucs_status_t objrdma_iface_open_events(objrdma_iface_t *iface, objrdma_fault_t *fault);

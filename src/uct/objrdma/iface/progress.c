@@ -1,13 +1,11 @@
 /*
  * Progress has two halves. Collecting only records what the device has done, so it is safe at any
  * time. Delivering and serving run the user's callbacks, which may call back into the transport.
+ * Plain messages skip the first half; a callback that collects then records what is left of the
+ * poll.
  */
 #include "base/clock.h"
-#include "conn/conn.h"
-
-enum {
-    POLL_BATCH = 16
-};
+#include "conn/batch.h"
 
 void objrdma_iface_wake(objrdma_iface_t *iface)
 {
@@ -43,7 +41,7 @@ static UCS_F_ALWAYS_INLINE void collect_shared(objrdma_iface_t *iface, const str
         queue_arrival(iface, rx, wc);
     } else {
         /* The sender's request fails as well, and it disconnects. */
-        objrdma_rxq_recycle(rx->rxq, &rx->buffer);
+        objrdma_rxq_recycle(rx->rxq, rx);
         objrdma_rxq_refill(rx->rxq);
     }
 }
@@ -70,7 +68,7 @@ static void collect_ring(objrdma_iface_t *iface, const struct ibv_wc *wc)
         if (conn->state == OBJRDMA_CONN_WAIT_FIRST) {
             conn->state = OBJRDMA_CONN_READY;
         }
-        objrdma_rxq_recycle(conn->ring, &rx->buffer);
+        objrdma_rxq_recycle(conn->ring, rx);
         objrdma_conn_schedule(conn);
     } else {
         queue_arrival(iface, rx, wc);
@@ -91,29 +89,41 @@ static void collect_send(objrdma_iface_t *iface, const struct ibv_wc *wc)
     objrdma_conn_schedule(txq->conn);
 }
 
-static UCS_F_ALWAYS_INLINE int collect_batch(objrdma_iface_t *iface)
+static void record_polled(objrdma_iface_t *iface)
 {
-    struct ibv_wc completions[POLL_BATCH];
-    const int count = ibv_poll_cq(iface->queues.cq, POLL_BATCH, completions);
+    const struct ibv_wc *wc = iface->polled;
+    const struct ibv_wc *end = iface->polled_end;
 
-    for (int i = 0; i < count; ++i) {
-        switch (objrdma_wr_kind(completions[i].wr_id)) {
+    for (iface->polled = end; wc != end; ++wc) {
+        switch (objrdma_wr_kind(wc->wr_id)) {
         case OBJRDMA_WR_SHARED_RECEIVE:
-            collect_shared(iface, &completions[i]);
+            collect_shared(iface, wc);
             break;
         case OBJRDMA_WR_RING_RECEIVE:
-            collect_ring(iface, &completions[i]);
+            collect_ring(iface, wc);
             break;
         default:
-            collect_send(iface, &completions[i]);
+            collect_send(iface, wc);
             break;
         }
     }
+}
+
+/* `count` is what ibv_poll_cq returned. */
+static UCS_F_ALWAYS_INLINE int take_polled(objrdma_iface_t *iface, int count)
+{
     if (ucs_unlikely(count < 0)) {
         objrdma_cm_fail_device(&iface->cm, "its completion queue cannot be polled");
-        return 0;
+        count = 0;
     }
+    iface->polled = iface->completions;
+    iface->polled_end = iface->completions + count;
     return count;
+}
+
+static UCS_F_ALWAYS_INLINE int poll_device(objrdma_iface_t *iface)
+{
+    return ibv_poll_cq(iface->queues.cq, OBJRDMA_POLL_BATCH, iface->completions);
 }
 
 static void handle_alarm(objrdma_iface_t *iface, double now)
@@ -157,9 +167,12 @@ static void answer_bell(objrdma_iface_t *iface)
 
 void objrdma_iface_collect(objrdma_iface_t *iface)
 {
+    objrdma_iface_end_batch(iface);
+
     /* This ends: credits bound what peers can send, and nothing is posted meanwhile. */
-    while (collect_batch(iface) > 0) {
-    }
+    do {
+        record_polled(iface);
+    } while (take_polled(iface, poll_device(iface)) > 0);
     if (objrdma_bell_has_rung(&iface->bell)) {
         answer_bell(iface);
     }
@@ -179,17 +192,20 @@ static void serve_scheduled(objrdma_iface_t *iface)
     }
 }
 
-unsigned objrdma_iface_progress(uct_iface_h tl_iface)
+/* Apart from its caller, so that an idle call saves no registers. */
+static UCS_F_NOINLINE unsigned work(objrdma_iface_t *iface, int count)
 {
-    objrdma_iface_t *iface = objrdma_iface_of(tl_iface);
-    const unsigned count = collect_batch(iface);
-
-    if (count == 0 && ucs_likely(!objrdma_iface_has_work(iface))) {
-        return 0;
-    }
-
     /* Whoever sees work done arms again before sleeping. */
     iface->is_armed = false;
+    objrdma_iface_end_batch(iface);
+    count = take_polled(iface, count);
+    if (iface->arrived == NULL) {
+        objrdma_iface_deliver_polled(iface);
+    }
+    if (iface->polled != iface->polled_end) {
+        record_polled(iface);
+    }
+
     if (ucs_unlikely(objrdma_bell_has_rung(&iface->bell))) {
         objrdma_iface_collect(iface);
     }
@@ -199,5 +215,14 @@ unsigned objrdma_iface_progress(uct_iface_h tl_iface)
     if (!objrdma_list_is_empty(&iface->scheduled)) {
         serve_scheduled(iface);
     }
+    objrdma_iface_end_batch(iface);
     return count > 0 ? count : 1;
+}
+
+unsigned objrdma_iface_progress(uct_iface_h tl_iface)
+{
+    objrdma_iface_t *iface = objrdma_iface_of(tl_iface);
+    const int count = poll_device(iface);
+
+    return count == 0 && ucs_likely(!objrdma_iface_has_work(iface)) ? 0 : work(iface, count);
 }

@@ -1,6 +1,6 @@
 /* What an iface offers, and whom it can reach. */
+#include "conn/batch.h"
 #include "ext/ext.h"
-#include "iface/iface.h"
 
 #include <ucs/sys/math.h>
 
@@ -34,6 +34,7 @@ void objrdma_iface_set_limits(objrdma_iface_t *iface)
         .put_short = ucs_min((size_t)ucs_max(caps.max_inline, (unsigned)LEAST_SHORT), segment),
         .am = segment - sizeof(objrdma_frame_t),
         .am_header = MAX_AM_HEADER,
+        .bundled = ucs_min((size_t)OBJRDMA_MAX_BUNDLED, segment / 4),
         .bcopy = segment,
         .zcopy = ucs_min(queues->port->attr.max_msg_sz, (uint32_t)MAX_ZCOPY),
         .iov = caps.max_sge,

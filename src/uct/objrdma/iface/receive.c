@@ -33,6 +33,11 @@ static void refuse_frame(objrdma_iface_t *iface, const objrdma_rx_t *rx, objrdma
     ucs_debug("objrdma: %s: dropped a frame of no connection", iface->queues.port->name);
 }
 
+static UCS_F_ALWAYS_INLINE bool is_sender(const objrdma_conn_t *conn, uint32_t qp_num)
+{
+    return conn != NULL && (ucs_likely(conn->qp_num == qp_num) || conn->qp_num == 0);
+}
+
 static UCS_F_ALWAYS_INLINE objrdma_conn_t *sender_of(objrdma_iface_t *iface, const objrdma_rx_t *rx,
                                                      objrdma_frame_t frame)
 {
@@ -46,17 +51,19 @@ static UCS_F_ALWAYS_INLINE objrdma_conn_t *sender_of(objrdma_iface_t *iface, con
     if (ucs_unlikely(conn == NULL)) {
         conn = find_new_conn(iface, id);
     }
-    return conn != NULL && (conn->qp_num == rx->qp_num || conn->qp_num == 0) ? conn : NULL;
+    return is_sender(conn, rx->qp_num) ? conn : NULL;
 }
 
 static UCS_F_ALWAYS_INLINE void take_credits(objrdma_conn_t *conn, objrdma_frame_t frame)
 {
     const unsigned credits = objrdma_frame_count(frame);
 
-    conn->credits += credits;
-    conn->num_granted += credits;
-    if (ucs_unlikely(!objrdma_list_is_empty(&conn->waiting_eps)) && credits > 0) {
-        objrdma_conn_schedule(conn);
+    if (credits > 0) {
+        conn->credits += credits;
+        conn->num_granted += credits;
+        if (ucs_unlikely(!objrdma_list_is_empty(&conn->waiting_eps))) {
+            objrdma_conn_schedule(conn);
+        }
     }
 }
 
@@ -72,50 +79,89 @@ static void refill_ring(objrdma_conn_t *conn)
 
 static UCS_F_ALWAYS_INLINE void offer_credits(objrdma_conn_t *conn)
 {
-    if (ucs_unlikely(conn->owed >= conn->window / 2) && conn->state == OBJRDMA_CONN_READY) {
+    if (ucs_unlikely(conn->owed >= conn->half_window) && conn->state == OBJRDMA_CONN_READY) {
         objrdma_conn_request(conn, OBJRDMA_SEND_CREDIT);
     }
 }
 
-static UCS_F_ALWAYS_INLINE void deliver_message(objrdma_iface_t *iface, objrdma_conn_t *conn,
-                                                objrdma_rx_t *rx, objrdma_frame_t frame)
+static UCS_F_ALWAYS_INLINE void refill_shared(objrdma_rxq_t *shared)
 {
-    const objrdma_abi_am_handler_t *handler = &iface->super.am[objrdma_frame_type(frame)];
-    objrdma_rxq_t *rxq = rx->rxq;
-    char *payload = objrdma_rx_payload(rx);
-    objrdma_buffer_t *spent = &rx->buffer;
-
-    take_credits(conn, frame);
-    ++conn->num_received;
-
-    if (ucs_likely(!iface->is_closing)) {
-        /* The handler may keep the buffer only if another can take its place. */
-        const unsigned flags = objrdma_pool_has_free(&rxq->pool) ? UCT_CB_PARAM_FLAG_DESC : 0;
-        const void *release = &rx->release;
-
-        memcpy(payload - rxq->layout.headroom - sizeof(release), &release, sizeof(release));
-        if (handler->callback(handler->arg, payload, rx->length - sizeof(frame), flags) ==
-                UCS_INPROGRESS &&
-            flags != 0) {
-            spent = objrdma_pool_get(&rxq->pool);
-            ++rxq->num_lent;
-        }
+    if (shared != NULL && shared->num_spent >= shared->batch) {
+        objrdma_rxq_refill(shared);
     }
+}
 
+/* For a frame that took a credit. The caller refills a shared queue. */
+static UCS_F_ALWAYS_INLINE void give_back(objrdma_conn_t *conn, objrdma_rxq_t *rxq,
+                                          objrdma_rx_t *spent, bool is_shared)
+{
     objrdma_rxq_recycle(rxq, spent);
-    if (conn->ring == NULL) {
+    if (is_shared) {
         ++conn->owed;
-        if (rxq->num_spent >= rxq->batch) {
-            objrdma_rxq_refill(rxq);
-        }
     } else if (++conn->unposted >= rxq->batch || conn->unposted >= conn->window / 4) {
         refill_ring(conn);
     }
     offer_credits(conn);
 }
 
-static void deliver_other(objrdma_iface_t *iface, objrdma_conn_t *conn, objrdma_rx_t *rx,
-                          objrdma_frame_t frame)
+static UCS_F_ALWAYS_INLINE void deliver_message(objrdma_iface_t *iface, objrdma_conn_t *conn,
+                                                objrdma_rx_t *rx, objrdma_frame_t frame,
+                                                size_t length, bool is_shared)
+{
+    const objrdma_abi_am_handler_t *handler = &iface->super.am[objrdma_frame_type(frame)];
+    char *payload = objrdma_rx_payload(rx);
+    objrdma_rxq_t *rxq = rx->rxq;
+    const void *release = &rx->release;
+
+    take_credits(conn, frame);
+    ++conn->num_received;
+
+    /* The handler may keep the buffer only if another can take its place. */
+    if (ucs_unlikely(!objrdma_pool_has_free(&rxq->pool))) {
+        handler->callback(handler->arg, payload, length, 0);
+    } else {
+        memcpy(rx->release_slot, &release, sizeof(release));
+        if (ucs_unlikely(handler->callback(handler->arg, payload, length, UCT_CB_PARAM_FLAG_DESC) ==
+                         UCS_INPROGRESS)) {
+            rx = objrdma_rxq_replace(rxq);
+        }
+    }
+    give_back(conn, rxq, rx, is_shared);
+}
+
+/* Its messages share the buffer, so no handler may keep it. */
+static UCS_F_NOINLINE void deliver_bundle(objrdma_iface_t *iface, objrdma_conn_t *conn,
+                                          objrdma_rx_t *rx, objrdma_frame_t frame)
+{
+    char *next = objrdma_rx_payload(rx);
+    size_t left = rx->length - sizeof(frame);
+
+    take_credits(conn, frame);
+    ++conn->num_received;
+
+    while (left >= sizeof(frame)) {
+        objrdma_frame_t record;
+
+        memcpy(&record, next, sizeof(record));
+        const size_t length = objrdma_frame_count(record);
+        const size_t size = objrdma_record_size(length);
+        if (objrdma_frame_type(record) >= UCT_AM_ID_MAX || size > left) {
+            break;
+        }
+
+        const objrdma_abi_am_handler_t *handler = &iface->super.am[objrdma_frame_type(record)];
+        handler->callback(handler->arg, next + sizeof(record), length, 0);
+        next += size;
+        left -= size;
+    }
+    if (left > 0) {
+        refuse_frame(iface, rx, conn);
+    }
+    give_back(conn, rx->rxq, rx, conn->ring == NULL);
+}
+
+static UCS_F_NOINLINE void deliver_other(objrdma_iface_t *iface, objrdma_conn_t *conn,
+                                         objrdma_rx_t *rx, objrdma_frame_t frame)
 {
     if (conn == NULL || !objrdma_conn_handle_control(conn, frame)) {
         refuse_frame(iface, rx, conn);
@@ -125,13 +171,37 @@ static void deliver_other(objrdma_iface_t *iface, objrdma_conn_t *conn, objrdma_
 
     /* No credit covers this buffer, so it goes back before the peer can be given cause to need it.
      */
-    objrdma_rxq_recycle(rx->rxq, &rx->buffer);
+    objrdma_rxq_recycle(rx->rxq, rx);
     if (conn != NULL && conn->ring != NULL) {
         refill_ring(conn);
         offer_credits(conn);
     } else {
         objrdma_rxq_refill(rx->rxq);
     }
+}
+
+void objrdma_iface_deliver_polled(objrdma_iface_t *iface)
+{
+    for (const struct ibv_wc *wc; (wc = iface->polled) != iface->polled_end;) {
+        objrdma_rx_t *rx = (objrdma_rx_t *)wc->wr_id;
+        const ptrdiff_t length = (ptrdiff_t)wc->byte_len - (ptrdiff_t)sizeof(objrdma_frame_t);
+        objrdma_frame_t frame;
+
+        if (ucs_unlikely(objrdma_wr_kind(wc->wr_id) != OBJRDMA_WR_SHARED_RECEIVE ||
+                         wc->status != IBV_WC_SUCCESS || length < 0)) {
+            break;
+        }
+
+        memcpy(&frame, objrdma_rx_payload(rx) - sizeof(frame), sizeof(frame));
+        objrdma_conn_t *conn = objrdma_map_get(&iface->conns_by_id, objrdma_frame_conn_id(frame));
+        if (ucs_unlikely(!is_sender(conn, wc->qp_num) ||
+                         objrdma_frame_type(frame) >= UCT_AM_ID_MAX)) {
+            break;
+        }
+        iface->polled = wc + 1;
+        deliver_message(iface, conn, rx, frame, length, true);
+    }
+    refill_shared(iface->queues.shared);
 }
 
 void objrdma_iface_deliver(objrdma_iface_t *iface)
@@ -148,9 +218,12 @@ void objrdma_iface_deliver(objrdma_iface_t *iface)
         memcpy(&frame, objrdma_rx_payload(rx) - sizeof(frame), sizeof(frame));
         objrdma_conn_t *conn = sender_of(iface, rx, frame);
         if (ucs_likely(conn != NULL && objrdma_frame_type(frame) < UCT_AM_ID_MAX)) {
-            deliver_message(iface, conn, rx, frame);
+            deliver_message(iface, conn, rx, frame, rx->length - sizeof(frame), conn->ring == NULL);
+        } else if (conn != NULL && objrdma_frame_type(frame) == OBJRDMA_FRAME_BUNDLE) {
+            deliver_bundle(iface, conn, rx, frame);
         } else {
             deliver_other(iface, conn, rx, frame);
         }
+        refill_shared(iface->queues.shared);
     }
 }

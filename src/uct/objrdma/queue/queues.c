@@ -13,7 +13,7 @@
 enum {
     FIRST_SHARED_WINDOW = 64,
     FIRST_RING_WINDOW = 24,
-    FIRST_SHARED_DEPTH = 96, /* one window, one batch of spent buffers, and the low-water mark */
+    FIRST_SHARED_DEPTH = 104, /* one window, two batches of spent buffers, and the low-water mark */
     SHARED_LOW_WATER = 8,
     LANDING_SIZE = 64,
 
@@ -119,7 +119,7 @@ static void set_limits(objrdma_queues_t *queues)
 
     /* Providers add a slot and round up to a power of two, so the reserve comes out of the length.
      */
-    queues->tx_queue_len = ucs_min(settings->tx_queue_len, max_wr);
+    queues->tx_queue_len = ucs_min((unsigned)objrdma_settings_longest_queue(settings), max_wr);
     if (queues->tx_queue_len > 4 * OBJRDMA_TXQ_RESERVE) {
         queues->tx_queue_len -= OBJRDMA_TXQ_RESERVE + 1;
     }

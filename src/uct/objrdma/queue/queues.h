@@ -4,11 +4,11 @@
 #define OBJRDMA_QUEUES_H
 
 #include "md/device.h"
+#include "queue/request.h"
 #include "queue/rxq.h"
 #include "settings.h"
 
 enum {
-    OBJRDMA_MAX_IOV = 8,
     OBJRDMA_MAX_READS = 16, /* in flight on one queue */
 
     /*

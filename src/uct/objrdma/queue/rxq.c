@@ -100,61 +100,67 @@ void objrdma_rxq_close(objrdma_rxq_t *rxq)
     free_if_unused(rxq);
 }
 
-/* Posts up to POST_BATCH buffers with one call and takes them off the list. Returns an errno. */
-static int post_batch(objrdma_rxq_t *rxq, objrdma_buffer_t **list, unsigned *num_posted)
+static objrdma_rx_t *prepare(objrdma_rxq_t *rxq, objrdma_buffer_t *buffer)
 {
-    const size_t frame_offset = rxq->layout.payload_offset - sizeof(objrdma_frame_t);
-    struct ibv_recv_wr requests[POST_BATCH];
-    struct ibv_sge entries[POST_BATCH];
-    objrdma_buffer_t *buffers[POST_BATCH + 1];
-    struct ibv_recv_wr *refused = requests;
-    objrdma_buffer_t *buffer = *list;
-    unsigned count = 0;
+    objrdma_rx_t *rx = (objrdma_rx_t *)buffer;
+    char *payload = buffer->data + rxq->layout.payload_offset;
 
-    do {
-        objrdma_rx_t *rx = (objrdma_rx_t *)buffer;
+    rx->rxq = rxq;
+    rx->release.cb = take_back;
+    rx->release_slot = payload - rxq->layout.headroom - sizeof(uct_recv_desc_t *);
+    rx->entry = (struct ibv_sge){(uintptr_t)payload - sizeof(objrdma_frame_t), rxq->layout.segment,
+                                 buffer->lkey};
+    rx->request = (struct ibv_recv_wr){
+        .wr_id = rxq->srq != NULL ? (uintptr_t)rx : rxq->ring_wr_id,
+        .sg_list = &rx->entry,
+        .num_sge = 1,
+    };
+    return rx;
+}
 
-        rx->rxq = rxq;
-        rx->release.cb = take_back;
-        buffers[count] = buffer;
-        entries[count] = (struct ibv_sge){(uintptr_t)buffer->data + frame_offset,
-                                          rxq->layout.segment, buffer->lkey};
-        requests[count] = (struct ibv_recv_wr){
-            .wr_id = rxq->srq != NULL ? (uintptr_t)buffer : rxq->ring_wr_id,
-            .next = &requests[count + 1],
-            .sg_list = &entries[count],
-            .num_sge = 1,
-        };
-        buffer = buffer->next;
-    } while (++count < POST_BATCH && buffer != NULL);
-    requests[count - 1].next = NULL;
-    buffers[count] = buffer;
+objrdma_rx_t *objrdma_rxq_replace(objrdma_rxq_t *rxq)
+{
+    ++rxq->num_lent;
+    return prepare(rxq, objrdma_pool_get(&rxq->pool));
+}
 
-    /* From here on, the worker may be using what the async thread has posted. */
-    const int error = rxq->srq != NULL ? ibv_post_srq_recv(rxq->srq, requests, &refused)
-                                       : ibv_post_recv(rxq->qp, requests, &refused);
-    if (error != 0) {
-        count = refused == NULL ? 0 : refused - requests;
-    }
+/* Returns an errno value, and the first request that was not posted. */
+static int post(objrdma_rxq_t *rxq, struct ibv_recv_wr *first, struct ibv_recv_wr **rest_p)
+{
+    struct ibv_recv_wr *refused = NULL;
+    const int error = rxq->srq != NULL ? ibv_post_srq_recv(rxq->srq, first, &refused)
+                                       : ibv_post_recv(rxq->qp, first, &refused);
 
-    if (rxq->srq == NULL && count > 0) {
-        *rxq->newest_link = buffers[0];
-        rxq->newest_link = &buffers[count - 1]->next;
-        *rxq->newest_link = NULL;
-    }
-    *list = buffers[count];
-    *num_posted += count;
+    *rest_p = error == 0 ? NULL : refused != NULL ? refused : first;
     return error;
 }
 
-static int post_all(objrdma_rxq_t *rxq, objrdma_buffer_t **list, unsigned *num_posted)
+static void note_posted(objrdma_rxq_t *ring, objrdma_rx_t *rx)
 {
-    int error = 0;
+    rx->buffer.next = NULL;
+    *ring->newest_link = &rx->buffer;
+    ring->newest_link = &rx->buffer.next;
+}
 
-    while (*list != NULL && error == 0) {
-        error = post_batch(rxq, list, num_posted);
+/* The worker may use what the async thread has posted at once, so the provider gets a copy. */
+static int post_new(objrdma_rxq_t *rxq, objrdma_buffer_t *list, unsigned *num_posted)
+{
+    while (list != NULL) {
+        objrdma_rx_t *rx = prepare(rxq, list);
+        struct ibv_recv_wr request = rx->request;
+        struct ibv_recv_wr *rest;
+
+        list = list->next;
+        const int error = post(rxq, &request, &rest);
+        if (error != 0) {
+            return error;
+        }
+        if (rxq->srq == NULL) {
+            note_posted(rxq, rx);
+        }
+        ++*num_posted;
     }
-    return error;
+    return 0;
 }
 
 ucs_status_t objrdma_rxq_deepen(objrdma_rxq_t *rxq, unsigned count, objrdma_fault_t *fault)
@@ -172,7 +178,7 @@ ucs_status_t objrdma_rxq_deepen(objrdma_rxq_t *rxq, unsigned count, objrdma_faul
     }
 
     ucs_status_t status = objrdma_pool_make(&rxq->pool, count, &list, fault);
-    const int error = post_all(rxq, &list, &num_posted);
+    const int error = post_new(rxq, list, &num_posted);
     if (error != 0) {
         status = objrdma_fault_call(fault, "posting receives", error);
     }
@@ -182,11 +188,21 @@ ucs_status_t objrdma_rxq_deepen(objrdma_rxq_t *rxq, unsigned count, objrdma_faul
 
 void objrdma_rxq_refill(objrdma_rxq_t *rxq)
 {
-    unsigned num_posted = 0;
+    struct ibv_recv_wr *request = rxq->spent;
+
+    if (request == NULL || (rxq->srq == NULL && rxq->qp == NULL)) {
+        return;
+    }
 
     /* What cannot be posted stays spent, and is tried again with the next batch. */
-    if (rxq->srq != NULL || rxq->qp != NULL) {
-        post_all(rxq, &rxq->spent, &num_posted);
-        rxq->num_spent -= num_posted;
+    if (post(rxq, request, &rxq->spent) == 0 && rxq->srq != NULL) {
+        rxq->num_spent = 0;
+        return;
+    }
+    for (; request != rxq->spent; request = request->next) {
+        --rxq->num_spent;
+        if (rxq->srq == NULL) {
+            note_posted(rxq, ucs_container_of(request, objrdma_rx_t, request));
+        }
     }
 }

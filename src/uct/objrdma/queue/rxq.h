@@ -11,9 +11,12 @@ typedef struct objrdma_rxq objrdma_rxq_t;
 
 typedef struct {
     objrdma_buffer_t buffer;
-    uint32_t length; /* of the frame that arrived */
-    uint32_t qp_num; /* that it arrived on */
+    struct ibv_recv_wr request; /* filled in once; it also links the spent buffers */
+    struct ibv_sge entry;       /* it starts at the frame header */
+    uint32_t length;            /* of the frame that arrived */
+    uint32_t qp_num;            /* that it arrived on */
     objrdma_rxq_t *rxq;
+    void *release_slot; /* where UCT looks for a pointer to `release` */
     uct_recv_desc_t release;
 } objrdma_rx_t;
 
@@ -28,7 +31,7 @@ typedef struct {
 /* Belongs to the worker once it is in use, except for objrdma_rxq_deepen on a shared queue. */
 struct objrdma_rxq {
     objrdma_rx_layout_t layout;
-    objrdma_buffer_t *spent; /* waiting to be posted again */
+    struct ibv_recv_wr *spent; /* waiting to be posted again */
     unsigned num_spent;
     unsigned batch;
     unsigned num_lent;
@@ -56,6 +59,9 @@ void objrdma_rxq_close(objrdma_rxq_t *rxq);
 /* Posts up to `count` new buffers. Returns UCS_ERR_EXCEEDS_LIMIT if the queue is at its cap. */
 ucs_status_t objrdma_rxq_deepen(objrdma_rxq_t *rxq, unsigned count, objrdma_fault_t *fault);
 
+/* Takes a free buffer, in place of one that is lent. */
+objrdma_rx_t *objrdma_rxq_replace(objrdma_rxq_t *rxq);
+
 /* Posts the spent buffers. */
 void objrdma_rxq_refill(objrdma_rxq_t *rxq);
 
@@ -70,16 +76,16 @@ static inline objrdma_rx_t *objrdma_rxq_take_oldest(objrdma_rxq_t *ring)
     return (objrdma_rx_t *)buffer;
 }
 
-static inline void objrdma_rxq_recycle(objrdma_rxq_t *rxq, objrdma_buffer_t *buffer)
+static inline void objrdma_rxq_recycle(objrdma_rxq_t *rxq, objrdma_rx_t *rx)
 {
-    buffer->next = rxq->spent;
-    rxq->spent = buffer;
+    rx->request.next = rxq->spent;
+    rxq->spent = &rx->request;
     ++rxq->num_spent;
 }
 
 static inline char *objrdma_rx_payload(const objrdma_rx_t *rx)
 {
-    return rx->buffer.data + rx->rxq->layout.payload_offset;
+    return (char *)rx->entry.addr + sizeof(objrdma_frame_t);
 }
 
 #endif

@@ -3,6 +3,7 @@
 #define OBJRDMA_TXQ_H
 
 #include "queue/queues.h"
+#include "queue/stage.h"
 #include "queue/wr_id.h"
 
 #include <string.h>
@@ -70,19 +71,9 @@ typedef struct {
     uint64_t reads[OBJRDMA_MAX_READS];
 
     objrdma_buffer_t *ops, **last_op_link; /* of objrdma_op_t, in order */
+    objrdma_held_t *held, *last_held;      /* numbered, but not yet given to the device */
     struct objrdma_conn *conn;
 } objrdma_txq_t;
-
-typedef struct {
-    enum ibv_wr_opcode opcode;
-    unsigned flags;
-    struct ibv_sge *entries; /* exactly one with IBV_SEND_INLINE */
-    unsigned num_entries;
-    uint64_t remote_address;
-    uint32_t rkey;
-    uint64_t compare_or_add;
-    uint64_t swap;
-} objrdma_request_t;
 
 static inline void objrdma_txq_init(objrdma_txq_t *txq, struct ibv_qp *qp, struct ibv_qp_ex *qp_ex,
                                     uint32_t queue_id, unsigned length, unsigned max_inline)
@@ -127,9 +118,19 @@ static inline objrdma_op_t *objrdma_txq_pop_op(objrdma_txq_t *txq)
     return (objrdma_op_t *)first;
 }
 
+static UCS_F_ALWAYS_INLINE uint64_t objrdma_txq_next_wr_id(objrdma_txq_t *txq)
+{
+    return ++txq->posted << 32 | txq->wr_id;
+}
+
+static inline uint64_t objrdma_txq_sn_of(const objrdma_txq_t *txq, uint64_t wr_id)
+{
+    return txq->posted - (uint32_t)(txq->posted - (wr_id >> 32));
+}
+
 static inline void objrdma_txq_note_completion(objrdma_txq_t *txq, const struct ibv_wc *wc)
 {
-    const uint64_t sn = txq->posted - (uint32_t)(txq->posted - (wc->wr_id >> 32));
+    const uint64_t sn = objrdma_txq_sn_of(txq, wc->wr_id);
 
     if (ucs_unlikely(wc->status != IBV_WC_SUCCESS) && sn < txq->first_failed) {
         txq->first_failed = sn;
@@ -147,94 +148,60 @@ static inline void objrdma_txq_note_completion(objrdma_txq_t *txq, const struct 
     txq->completed = txq->reported < txq->first_failed ? txq->reported : txq->first_failed - 1;
 }
 
-static UCS_F_ALWAYS_INLINE bool objrdma_opcode_is_atomic(enum ibv_wr_opcode opcode)
+/* `first` is the request's first entry, by value so that it can stay in registers. */
+static UCS_F_ALWAYS_INLINE void objrdma_txq_build(const objrdma_txq_t *txq, struct ibv_qp_ex *qp,
+                                                  const objrdma_request_t *request,
+                                                  struct ibv_sge first)
 {
-    return opcode == IBV_WR_ATOMIC_FETCH_AND_ADD || opcode == IBV_WR_ATOMIC_CMP_AND_SWP;
-}
-
-static UCS_F_ALWAYS_INLINE int objrdma_txq_post_classic(const objrdma_txq_t *txq, uint64_t wr_id,
-                                                        const objrdma_request_t *request)
-{
-    struct ibv_send_wr wr;
-    struct ibv_send_wr *refused;
-
-    wr.wr_id = wr_id;
-    wr.next = NULL;
-    wr.sg_list = request->entries;
-    wr.num_sge = (int)request->num_entries;
-    wr.opcode = request->opcode;
-    wr.send_flags = request->flags;
-    if (objrdma_opcode_is_atomic(request->opcode)) {
-        wr.wr.atomic.remote_addr = request->remote_address;
-        wr.wr.atomic.compare_add = request->compare_or_add;
-        wr.wr.atomic.swap = request->swap;
-        wr.wr.atomic.rkey = request->rkey;
-    } else {
-        wr.wr.rdma.remote_addr = request->remote_address;
-        wr.wr.rdma.rkey = request->rkey;
-    }
-    return ibv_post_send(txq->qp, &wr, &refused);
-}
-
-static UCS_F_ALWAYS_INLINE int objrdma_txq_post_extended(const objrdma_txq_t *txq, uint64_t wr_id,
-                                                         const objrdma_request_t *request)
-{
-    struct ibv_qp_ex *qp = txq->qp_ex;
-    const struct ibv_sge *first = request->entries;
-
-    ibv_wr_start(qp);
-    qp->wr_id = wr_id;
-    qp->wr_flags = request->flags;
-
-    switch (request->opcode) {
-    case IBV_WR_RDMA_WRITE:
-        ibv_wr_rdma_write(qp, request->rkey, request->remote_address);
-        break;
-    case IBV_WR_RDMA_READ:
-        ibv_wr_rdma_read(qp, request->rkey, request->remote_address);
-        break;
-    case IBV_WR_ATOMIC_FETCH_AND_ADD:
-        ibv_wr_atomic_fetch_add(qp, request->rkey, request->remote_address,
-                                request->compare_or_add);
-        break;
-    case IBV_WR_ATOMIC_CMP_AND_SWP:
-        ibv_wr_atomic_cmp_swp(qp, request->rkey, request->remote_address, request->compare_or_add,
-                              request->swap);
-        break;
-    default:
-        ibv_wr_send(qp);
-        break;
-    }
-
+    objrdma_request_build(request, qp);
 #ifdef HAVE_MLX5_DC
     if (txq->dc != NULL) {
         mlx5dv_wr_set_dc_addr(txq->dc, txq->dc_target.ah, txq->dc_target.number,
                               txq->dc_target.key);
     }
+#else
+    (void)txq;
 #endif
 
     if (request->num_entries != 1) {
-        ibv_wr_set_sge_list(qp, request->num_entries, first);
+        ibv_wr_set_sge_list(qp, request->num_entries, request->entries);
     } else if (request->flags & IBV_SEND_INLINE) {
-        ibv_wr_set_inline_data(qp, (void *)first->addr, first->length);
+        ibv_wr_set_inline_data(qp, (void *)first.addr, first.length);
     } else {
-        ibv_wr_set_sge(qp, first->lkey, first->addr, first->length);
+        ibv_wr_set_sge(qp, first.lkey, first.addr, first.length);
     }
-    return ibv_wr_complete(qp);
 }
 
 /* Rings the doorbell. The request takes its number even if the provider refuses it. */
 static UCS_F_ALWAYS_INLINE int objrdma_txq_post(objrdma_txq_t *txq,
                                                 const objrdma_request_t *request)
 {
-    const uint64_t wr_id = ++txq->posted << 32 | txq->wr_id;
+    const uint64_t wr_id = objrdma_txq_next_wr_id(txq);
+    struct ibv_qp_ex *qp = txq->qp_ex;
+    const struct ibv_sge first = request->entries[0];
 
-    /* Soft-RoCE's ibv_wr_set_sge_list adds up the wrong lengths, so only DC sends lists that way.
-     */
-    if (txq->qp_ex != NULL && (request->num_entries == 1 || txq->dc != NULL)) {
-        return objrdma_txq_post_extended(txq, wr_id, request);
+    /* Soft-RoCE's ibv_wr_set_sge_list adds up the wrong lengths, so only DC sends lists so. */
+    if (qp != NULL && (request->num_entries == 1 || txq->dc != NULL)) {
+        qp->wr_id = wr_id;
+        ibv_wr_start(qp);
+        objrdma_txq_build(txq, qp, request, first);
+        return ibv_wr_complete(qp);
     }
-    return objrdma_txq_post_classic(txq, wr_id, request);
+
+    struct ibv_sge only = first;
+    struct ibv_send_wr wr;
+    struct ibv_send_wr *refused;
+
+    objrdma_request_fill(request, wr_id, &wr);
+    wr.sg_list = request->num_entries == 1 ? &only : request->entries;
+    return ibv_post_send(txq->qp, &wr, &refused);
 }
+
+/* Gives the request its number. */
+void objrdma_txq_hold(objrdma_txq_t *txq, objrdma_held_t *held);
+
+/* Posts what is held with one doorbell. Returns an errno value, and notes what has failed. */
+int objrdma_txq_post_held(objrdma_txq_t *txq);
+void objrdma_txq_drop_held(objrdma_txq_t *txq);
 
 #endif

@@ -6,17 +6,25 @@
 #include <stdlib.h>
 #include <ucs/sys/math.h>
 
+/* A few peers need deep queues to fill the link. Many share it, and their queues are what they
+ * cost. */
+enum {
+    NUM_DEEP_QUEUES = 4,
+    SHALLOW_QUEUE_LEN = 64 - OBJRDMA_TXQ_RESERVE - 1
+};
+
 static unsigned max_ring_depth(const objrdma_queues_t *queues)
 {
     return queues->max_window + OBJRDMA_RING_RESERVE;
 }
 
 static struct ibv_qp *make_qp_for(const objrdma_queues_t *queues, const objrdma_qp_caps_t *caps,
-                                  bool has_frames)
+                                  unsigned length, bool has_frames)
 {
     struct ibv_qp_init_attr_ex attr = objrdma_queues_sender_attr(queues, caps);
 
     attr.qp_type = IBV_QPT_RC;
+    attr.cap.max_send_wr = length + OBJRDMA_TXQ_RESERVE;
     if (has_frames && queues->shared != NULL) {
         attr.srq = queues->shared->srq;
     } else {
@@ -28,7 +36,7 @@ static struct ibv_qp *make_qp_for(const objrdma_queues_t *queues, const objrdma_
 
 static struct ibv_qp *make_qp(const objrdma_queues_t *queues, const objrdma_qp_caps_t *caps)
 {
-    return make_qp_for(queues, caps, true);
+    return make_qp_for(queues, caps, queues->tx_queue_len, true);
 }
 
 static unsigned remote_access(const objrdma_link_t *link)
@@ -97,7 +105,13 @@ static ucs_status_t open_ring(objrdma_queues_t *queues, objrdma_link_t *link,
 
 static ucs_status_t open_link(objrdma_path_t *path, objrdma_link_t *link, objrdma_fault_t *fault)
 {
-    link->qp = make_qp_for(path->queues, &path->caps, objrdma_link_has_frames(link));
+    const objrdma_queues_t *queues = path->queues;
+
+    link->queue_len =
+        queues->settings.tx_queue_len == UCS_ULUNITS_AUTO && path->num_links > NUM_DEEP_QUEUES
+            ? ucs_min(queues->tx_queue_len, (unsigned)SHALLOW_QUEUE_LEN)
+            : queues->tx_queue_len;
+    link->qp = make_qp_for(queues, &path->caps, link->queue_len, objrdma_link_has_frames(link));
     if (link->qp == NULL) {
         return objrdma_fault_call(fault, "ibv_create_qp", errno);
     }
@@ -156,7 +170,7 @@ static bool attach(objrdma_conn_t *conn)
 
     objrdma_txq_init(conn->txq, link->qp,
                      caps->extended_ops != 0 ? ibv_qp_to_qp_ex(link->qp) : NULL, link->queue_id,
-                     iface->queues.tx_queue_len, caps->max_inline);
+                     link->queue_len, caps->max_inline);
     conn->txq->conn = conn;
     conn->txq->max_reads = objrdma_queues_on_iwarp(&iface->queues) ? link->reads_out : 0;
     return objrdma_map_put(&iface->txqs_by_id, link->queue_id, conn->txq) &&
