@@ -7,7 +7,7 @@ build_packages=(autoconf automake libtool make gcc g++ libc6-dev libucx-dev ucx-
 test_packages=(libgtest-dev openmpi-bin libopenmpi-dev rdmacm-utils perftest jq pkg-config curl
     openssl python3)
 lint_packages=(git bear clang libclang-rt-dev clang-format clang-tidy shellcheck mypy)
-bench_packages=(perftest python3 jq time openssl)
+bench_packages=(perftest python3 jq time openssl valgrind gnuplot-nox)
 
 # Installs the packages. Elsewhere than on Debian and Ubuntu it names them, and lets the build try.
 require_or_name() {
@@ -21,27 +21,35 @@ require_or_name() {
         "libmicrohttpd-devel libcurl-devel expat-devel"
 }
 
-require_micromamba() {
+# require_conda NAME PACKAGE...: sets conda_prefix, where conda-forge's packages go on first use.
+require_conda() {
+    local cache=${XDG_CACHE_HOME:-$HOME/.cache}/objrdma packages=("${@:2}")
+    conda_prefix=$cache/$1
+    [[ ! -e $conda_prefix/complete ]] || return 0
     command -v micromamba >/dev/null ||
-        die "micromamba is not on PATH; it is needed to install UCX $1 from conda-forge"
-}
-
-# Sets conda_ucx to a prefix with conda-forge's build of UCX release $1, installed on first use.
-require_conda_ucx() {
-    local cache=${XDG_CACHE_HOME:-$HOME/.cache}/objrdma
-    conda_ucx=$cache/ucx-$1
-    [[ ! -e $conda_ucx/complete ]] || return 0
-    require_micromamba "$1"
+        die "micromamba is not on PATH; it is needed to install ${packages[*]} from conda-forge"
     mkdir -p "$cache" || die "cannot write to $cache; set XDG_CACHE_HOME"
     (
         flock 9
-        [[ ! -e $conda_ucx/complete ]] || exit 0
-        say "installing UCX $1 from conda-forge in $conda_ucx"
-        rm -rf "$conda_ucx"
-        timeout --foreground 900 micromamba create --yes --quiet --prefix "$conda_ucx" \
-            --override-channels --channel conda-forge "ucx=$1" </dev/null >&2 &&
-            touch "$conda_ucx/complete"
-    ) 9>"$cache/lock" || die "cannot install UCX $1 from conda-forge"
+        [[ ! -e $conda_prefix/complete ]] || exit 0
+        say "installing ${packages[*]} from conda-forge in $conda_prefix"
+        rm -rf "$conda_prefix"
+        timeout --foreground 900 micromamba create --yes --quiet --prefix "$conda_prefix" \
+            --override-channels --channel conda-forge "${packages[@]}" </dev/null >&2 &&
+            touch "$conda_prefix/complete"
+    ) 9>"$cache/lock" || die "cannot install ${packages[*]} from conda-forge"
+}
+
+# Sets conda_ucx to a prefix with UCX release $1.
+require_conda_ucx() {
+    require_conda "ucx-$1" "ucx=$1"
+    conda_ucx=$conda_prefix
+}
+
+# Sets s3_tools to a directory with S3 clients and servers of others.
+require_s3_tools() {
+    require_conda s3-tools awscli rclone seaweedfs minio-server
+    s3_tools=$conda_prefix/bin
 }
 
 # Sets ucx to the prefix to build on: $1 if given; none if the system's UCX is a supported release;

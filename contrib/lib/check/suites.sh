@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # contrib/check sets work, device and ucx.
+# shellcheck shell=bash disable=SC2154 # contrib/check sets work, device, ucx and s3_tools.
 # The suites that test/matrix names. A suite_ function sees run_step's variables.
 
 # on_fabric FORMAT SECONDS COMMAND...: an emulated guest gets three times as long.
@@ -43,6 +43,16 @@ suite_command() {
     [[ $fabric != device ]] || options+=("--device=$device")
     on_fabric lines 300 test/command/run "${options[@]}" "--soft=$profile" "--preload=$runtime" "$prefix"
 }
+
+suite_s3-gtest() { run_gtest_binary 200 "$work/$build/test/s3/s3_gtest"; }
+
+suite_s3() {
+    local options=("$@")
+    [[ $fabric != device ]] || options+=("--device=$device")
+    on_fabric lines 400 test/s3/run "${options[@]}" "--soft=$profile" "--preload=$runtime" "$work/$build"
+}
+
+suite_s3-outside() { suite_s3 "--outside=$s3_tools"; }
 
 suite_examples() { tally "$name" lines 120 test/apps/examples.sh "$prefix"; }
 

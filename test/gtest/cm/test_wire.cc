@@ -10,8 +10,9 @@ namespace
 /** A healthy pair, whose sender also deals with a fake peer and must not suffer for it. */
 struct scene : node_pair {
     explicit scene(const node_options &options = {})
-        : node_pair(options.with("PATH", "rc"), {{"PATH", "rc"}}), fake(sender.address),
-          to_fake(sender, fake.address), valid_hello(fake_peer::hello_for(sender.address))
+        : node_pair(options.with("PATH", "rc").with("BATCH", "n"), {{"PATH", "rc"}}),
+          fake(sender.address), to_fake(sender, fake.address),
+          valid_hello(fake_peer::hello_for(sender.address))
     {
     }
 

@@ -20,6 +20,27 @@ static void expect_delivery(const ucp_node &from, const ucp_node &to, const byte
     EXPECT_SAME(data, arrived);
 }
 
+TEST_F(ucp_workers, two_ports_together_carry_a_large_message)
+{
+    need_softnic();
+    need(test_device() == "softnic0:1", "needs softnic0 as the device under test");
+    nic::set("ADDRESSES1", "127.0.0.2");
+    scoped_settings loopback(settings{{"SOURCE_ADDRESS", "127.0.0.1,127.0.0.2"}}, "UCX_OBJRDMA_");
+    ucp_options both;
+    both.devices = "softnic0:1,softnic1:1";
+    ucp_pair pair(both);
+
+    expect_delivery(pair.client, pair.server, "connects");
+    const nic::growth read("rdma_read_bytes");
+    const nic::fault on_first("read delay=1 after=1000000 device=softnic0");
+    const nic::fault on_second("read delay=1 after=1000000 device=softnic1");
+
+    expect_delivery(pair.client, pair.server, pattern(4 * MIB));
+    EXPECT_TRUE(on_first.fired());
+    EXPECT_TRUE(on_second.fired());
+    expect_count(read, 4 * MIB, 4 * MIB + 16);
+}
+
 TEST_F(ucp_workers, put_and_get_need_no_progress_at_the_target)
 {
     ucp_options only_rma;

@@ -29,12 +29,12 @@ static const iface_address &host_address()
     return address;
 }
 
-static settings ucp_settings(wiring wired)
+static settings ucp_settings(const ucp_options &options)
 {
     settings values = {
-        {"TLS", TRANSPORT}, {"NET_DEVICES", test_device()}, {"SOCKADDR_TLS_PRIORITY", "rdmacm"}};
+        {"TLS", TRANSPORT}, {"NET_DEVICES", options.devices}, {"SOCKADDR_TLS_PRIORITY", "rdmacm"}};
 
-    if (wired == wiring::tcp) {
+    if (options.wired == wiring::tcp) {
         values["TLS"] += ",tcp";
         values["NET_DEVICES"] += "," + host_address().interface();
         values["SOCKADDR_TLS_PRIORITY"] = "tcp";
@@ -44,7 +44,7 @@ static settings ucp_settings(wiring wired)
 
 ucp_node::ucp_node(const ucp_options &options) : options(options)
 {
-    scoped_settings environment(ucp_settings(options.wired), "UCX_");
+    scoped_settings environment(ucp_settings(options), "UCX_");
     ucp_params_t params = {};
     params.field_mask = UCP_PARAM_FIELD_FEATURES;
     params.features = options.features;

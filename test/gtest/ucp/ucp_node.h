@@ -21,6 +21,7 @@ struct ucp_options {
                         UCP_FEATURE_AMO32 | UCP_FEATURE_AMO64;
     ucs_thread_mode_t thread_mode = UCS_THREAD_MODE_SINGLE;
     std::function<void(const class ucp_node &)> before_wireup = [](const ucp_node &) {};
+    std::string devices = test_device();
 };
 
 /** For calls that need no options. */

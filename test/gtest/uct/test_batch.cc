@@ -131,6 +131,24 @@ TEST_F(batch, keeps_each_peers_messages_apart_and_in_order)
     EXPECT_SAME(numbered_messages(count, 2), second.receive(count));
 }
 
+TEST_F(batch, to_a_slow_receiver_fills_no_more_buffers_than_it_has_credits)
+{
+    const size_t credits = 16;
+    node_pair pair(BATCHING.with("RX_WINDOW", "16").with("RX_RING_LEN", "16"));
+    size_t length = 0;
+
+    pair.receiver.paused = true;
+    const std::vector<bytes> messages = numbered_messages(pair.ep.send_until_blocked());
+    for (const bytes &message : messages) {
+        length += message.size();
+    }
+    EXPECT_GT(messages.size(), credits);
+    EXPECT_LE(length, credits * pair.sender.attr.cap.am.max_bcopy);
+
+    pair.receiver.paused = false;
+    EXPECT_SAME(messages, pair.receiver.receive(messages.size()));
+}
+
 TEST_F(batch, that_the_device_refuses_fails_its_endpoint_and_every_operation)
 {
     need_softnic();

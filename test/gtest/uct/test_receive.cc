@@ -109,7 +109,7 @@ TEST_P(receive, handler_may_send)
 
 TEST_P(receive, slow_receiver_holds_a_flood_back_and_loses_nothing)
 {
-    node_pair pair(options());
+    node_pair pair(options().with("BATCH", "n")); /* so that a message is a credit */
 
     for (int round = 0; round < 3; ++round) {
         pair.receiver.paused = true;

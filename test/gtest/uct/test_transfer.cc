@@ -324,7 +324,7 @@ TEST_F(fast_path, receives_are_posted_in_batches)
 {
     need_softnic();
     const int count = 2000;
-    node_pair pair;
+    node_pair pair({{"BATCH", "n"}});
 
     pair.ep.connect();
     nic::growth refills("recv_doorbells"), sends("sends");
@@ -336,7 +336,7 @@ TEST_F(fast_path, receives_are_posted_in_batches)
 
 TEST_F(fast_path, accepted_send_does_not_wait_for_progress)
 {
-    node_pair pair;
+    node_pair pair({{"BATCH", "n"}});
     region source(pair.sender.memory, pattern(8)), target(pair.receiver.memory, zeros(8));
 
     ASSERT_OK(pair.ep.start({op::put_short, {source.whole()}, target.remote()}).result);

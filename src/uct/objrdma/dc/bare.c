@@ -1,5 +1,6 @@
 /* Bare DC targets, as cuObject's tokens name them: no listener, no handshake, no CM id. */
 #include "dc/dc.h"
+#include "md/gid.h"
 
 void objrdma_dc_describe_target(objrdma_path_t *path, objrdma_target_t *target)
 {
@@ -19,13 +20,6 @@ void objrdma_dc_describe_target(objrdma_path_t *path, objrdma_target_t *target)
     }
 }
 
-static bool are_of_one_kind(const objrdma_ip_t *a, const objrdma_ip_t *b)
-{
-    return a->any.sa_family == b->any.sa_family &&
-           objrdma_ip_is_link_local(a) == objrdma_ip_is_link_local(b) &&
-           objrdma_ip_is_loopback(a) == objrdma_ip_is_loopback(b);
-}
-
 ucs_status_t objrdma_dc_reach_target(objrdma_link_t *link, const objrdma_target_t *target,
                                      objrdma_fault_t *fault)
 {
@@ -37,8 +31,10 @@ ucs_status_t objrdma_dc_reach_target(objrdma_link_t *link, const objrdma_target_
     route.is_global = target->has_gid;
     memcpy(route.grh.dgid.raw, target->host, sizeof(target->host));
 
-    if (queues->port->fabric == OBJRDMA_FABRIC_ROCE && !are_of_one_kind(&ip, &queues->port->ip) &&
-        !objrdma_dc_find_gid(queues, &ip, are_of_one_kind, &route.grh.sgid_index)) {
+    if (queues->port->fabric == OBJRDMA_FABRIC_ROCE &&
+        !objrdma_gids_are_of_one_kind(&ip, &queues->port->ip) &&
+        !objrdma_gid_find(queues->device->context, queues->port, &ip, objrdma_gids_are_of_one_kind,
+                          &route.grh.sgid_index)) {
         return objrdma_fault(fault, UCS_ERR_UNREACHABLE,
                              "the port has no GID of the target's kind; check 'ibv_devinfo -v'");
     }

@@ -43,11 +43,6 @@ static inline objrdma_dc_t *objrdma_dc_of(objrdma_path_t *path)
 /* target.c */
 ucs_status_t objrdma_dc_open_target(objrdma_dc_t *dc, objrdma_fault_t *fault);
 
-/* Finds the port's GID that `matches` the address, of RoCE v2 if there is one. */
-bool objrdma_dc_find_gid(const objrdma_queues_t *queues, const objrdma_ip_t *ip,
-                         bool (*matches)(const objrdma_ip_t *, const objrdma_ip_t *),
-                         uint8_t *index_p);
-
 /* initiator.c */
 
 /* The first one also finds out what initiators can do. */

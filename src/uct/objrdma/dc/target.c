@@ -1,5 +1,6 @@
 /* The DC target of an iface, and the attributes that all of its DC traffic shares. */
 #include "dc/dc.h"
+#include "md/gid.h"
 
 #include <errno.h>
 #include <ucs/sys/math.h>
@@ -10,35 +11,6 @@ enum {
     PKEY_BASE_MASK = 0x7fff
 };
 
-/* rdmacm prefers RoCE v2 too. If a connection picks another GID after all, it takes RC. */
-bool objrdma_dc_find_gid(const objrdma_queues_t *queues, const objrdma_ip_t *ip,
-                         bool (*matches)(const objrdma_ip_t *, const objrdma_ip_t *),
-                         uint8_t *index_p)
-{
-    const int count = ucs_min(queues->port->attr.gid_tbl_len, UINT8_MAX + 1);
-    bool found = false;
-
-    for (int index = 0; index < count; ++index) {
-        struct ibv_gid_entry entry;
-
-        if (ibv_query_gid_ex(queues->device->context, queues->port->number, index, &entry, 0) !=
-            0) {
-            continue;
-        }
-
-        const objrdma_ip_t candidate = objrdma_ip_from_gid(entry.gid.raw);
-        if (matches(&candidate, ip)) {
-            *index_p = index;
-            found = true;
-            if (entry.gid_type == IBV_GID_TYPE_ROCE_V2) {
-                break;
-            }
-        }
-    }
-    return found;
-}
-
-/* On InfiniBand, the IP interface decides the partition. */
 static uint16_t find_pkey_index(const objrdma_queues_t *queues)
 {
     const objrdma_port_t *port = queues->port;
@@ -71,8 +43,9 @@ static ucs_status_t choose_attributes(objrdma_dc_t *dc, objrdma_fault_t *fault)
         .pkey_index = find_pkey_index(queues),
         .max_reads = ucs_min(queues->device->attr.max_qp_init_rd_atom, (int)OBJRDMA_MAX_READS),
     };
-    if (is_roce && !objrdma_dc_find_gid(queues, &port->ip, objrdma_ip_same_host,
-                                        &dc->attr.source.grh.sgid_index)) {
+    /* If rdmacm picks another GID for a connection after all, it takes RC. */
+    if (is_roce && !objrdma_gid_find(queues->device->context, port, &port->ip, objrdma_ip_same_host,
+                                     &dc->attr.source.grh.sgid_index)) {
         return objrdma_fault(fault, UCS_ERR_NO_DEVICE,
                              "DC finds no GID for %s; check 'ibv_devinfo -v'",
                              objrdma_ip_text(&port->ip).text);

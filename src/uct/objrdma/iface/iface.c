@@ -104,6 +104,7 @@ static ucs_status_t plan_rx_layout(const uct_iface_params_t *params, size_t seg_
     *layout = (objrdma_rx_layout_t){
         .headroom = headroom,
         .alignment = ucs_max(alignment, (size_t)CACHE_LINE),
+        .user_alignment = (params->field_mask & UCT_IFACE_PARAM_FIELD_AM_ALIGNMENT) ? alignment : 1,
         .segment = segment,
     };
     layout->payload_offset =

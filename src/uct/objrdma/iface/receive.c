@@ -133,7 +133,8 @@ static UCS_F_ALWAYS_INLINE void deliver_message(objrdma_iface_t *iface, objrdma_
 static UCS_F_NOINLINE void deliver_bundle(objrdma_iface_t *iface, objrdma_conn_t *conn,
                                           objrdma_rx_t *rx, objrdma_frame_t frame)
 {
-    char *next = objrdma_rx_payload(rx);
+    char *const first = objrdma_rx_payload(rx);
+    char *next = first;
     size_t left = rx->length - sizeof(frame);
 
     take_credits(conn, frame);
@@ -150,7 +151,11 @@ static UCS_F_NOINLINE void deliver_bundle(objrdma_iface_t *iface, objrdma_conn_t
         }
 
         const objrdma_abi_am_handler_t *handler = &iface->super.am[objrdma_frame_type(record)];
-        handler->callback(handler->arg, next + sizeof(record), length, 0);
+        char *payload = next + sizeof(record);
+        if (((payload - first) & (rx->rxq->layout.user_alignment - 1)) != 0) {
+            payload = memmove(first, payload, length);
+        }
+        handler->callback(handler->arg, payload, length, 0);
         next += size;
         left -= size;
     }

@@ -25,7 +25,8 @@ typedef struct {
     size_t headroom;
     size_t payload_offset; /* the frame header lies just before, and is read before it is lent */
     size_t alignment;
-    size_t segment; /* frame header and payload */
+    size_t user_alignment; /* what the handlers were promised */
+    size_t segment;        /* frame header and payload */
 } objrdma_rx_layout_t;
 
 /* Belongs to the worker once it is in use, except for objrdma_rxq_deepen on a shared queue. */
