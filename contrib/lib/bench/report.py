@@ -1,8 +1,9 @@
-"""Turns the benchmark's samples into Markdown tables or JSON."""
+"""Turns the benchmark's samples into Markdown tables or JSON, and plots."""
 
 import argparse
 import csv
 import json
+import subprocess
 import sys
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -121,15 +122,55 @@ def as_json(setup: str, tables: dict[str, Table]) -> str:
     return json.dumps({"setup": setup, "figures": figures}, indent=2, default=asdict)
 
 
+def size_in(row: str) -> int:
+    number, unit = row.split(", ")[1].split()
+    return int(number) * {"B": 1, "KiB": 1 << 10, "MiB": 1 << 20}[unit]
+
+
+def curve(table: Table, operation: str, contender: str) -> str:
+    """Size, median, least and most, as gnuplot's inline data."""
+    lines = []
+    for row, figure in table.items():
+        if row.startswith(f"{operation},") and (result := figure.result(contender)):
+            size = size_in(row)
+            scale = size / (1 << 20) if figure.unit == "messages/s" else 1
+            values = (result.median, result.minimum, result.maximum)
+            lines.append(" ".join([str(size), *(f"{value * scale:.4g}" for value in values)]))
+    return "\n".join([*lines, "e"])
+
+
+def draw(table: Table, label: str, path: Path) -> None:
+    """One panel for each operation, with the range of the repeats as bars."""
+    contenders = [OURS, *rivals_in(table)]
+    styles = [f"'-' with yerrorlines title '{contender}'" for contender in contenders]
+    script = [
+        "set terminal svg size 900,600 noenhanced font 'sans,12' background 'white'",
+        "set multiplot layout 2,2",
+        f"set logscale xy; set grid; set key left top; set ylabel '{label}'",
+        "set xrange [4:2097152]",
+        "set xtics ('8 B' 8, '4 KiB' 4096, '64 KiB' 65536, '1 MiB' 1048576)",
+    ]
+    for operation in dict.fromkeys(row.split(",")[0] for row in table):
+        script += [f"set title '{operation}'", f"plot {', '.join(styles)}"]
+        script += [curve(table, operation, contender) for contender in contenders]
+    with path.open("wb") as picture:
+        subprocess.run(["gnuplot"], input="\n".join(script).encode(), stdout=picture, check=True)
+
+
 def main() -> None:
     formats = {"markdown": as_markdown, "json": as_json}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--format", choices=formats, default="markdown")
     parser.add_argument("--setup", required=True, help="what the samples were taken on")
+    parser.add_argument("--plots", type=Path, help="a directory to draw in")
     parser.add_argument("samples", type=Path)
     arguments = parser.parse_args()
-    text = formats[arguments.format](arguments.setup, read_tables(arguments.samples))
+    tables = read_tables(arguments.samples)
+    text = formats[arguments.format](arguments.setup, tables)
     sys.stdout.buffer.write(f"{text}\n".encode())
+    for title, label in [("Latency", "microseconds"), ("Throughput", "MiB/s")]:
+        if arguments.plots and title in tables:
+            draw(tables[title], label, arguments.plots / f"{title.lower()}.svg")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 # The programs of contrib/bench. They are never installed.
-AM_CPPFLAGS = $(BASE_CPPFLAGS) -I$(top_srcdir)/src/ucp_ext $(UCX_CPPFLAGS)
+AM_CPPFLAGS = $(BASE_CPPFLAGS) -I$(top_srcdir)/src/ucp_ext -I$(top_srcdir)/contrib/softnic \
+	$(UCX_CPPFLAGS)
 AM_CFLAGS = $(BASE_CFLAGS)
 AM_LDFLAGS = $(UCX_LDFLAGS)
 
@@ -10,3 +11,9 @@ LDADD = libsupport.a -lucp -luct -lucs
 
 noinst_PROGRAMS = footprint many_peers small_operations turns
 many_peers_SOURCES = many_peers.c own_heap.c own_heap.h
+
+if HAVE_OBJECTS
+noinst_PROGRAMS += served_objects
+served_objects_LDADD = $(LDADD) $(top_builddir)/src/ucp_ext/libucp_objrdma.la -ldl
+served_objects_LDFLAGS = -no-install $(AM_LDFLAGS)
+endif

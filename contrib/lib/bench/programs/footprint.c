@@ -21,6 +21,12 @@ static void greet(side_t *side)
     require(theirs == ours, "checking the message");
 }
 
+/* VmRSS lags by up to 64 page faults. */
+static long resident_kib(void)
+{
+    return process_kib("/proc/self/smaps_rollup", "Rss");
+}
+
 int main(int argc, char **argv)
 {
     const long count = argc >= 2 ? strtol(argv[1], NULL, 10) : 0;
@@ -36,8 +42,8 @@ int main(int argc, char **argv)
     const double seconds = now() - start;
 
     side_meet(&side);
-    const long pinned = process_kib("VmPin");
-    const long resident = process_kib("VmRSS");
+    const long pinned = process_kib("/proc/self/status", "VmPin");
+    const long resident = resident_kib();
 
     for (int i = 2; i < argc && partner.is_child; ++i) {
         putenv(argv[i]);
@@ -51,8 +57,7 @@ int main(int argc, char **argv)
         side_meet(&side);
     }
     if (!partner.is_child) {
-        printf("%f %ld %f\n", seconds, pinned,
-               (double)(process_kib("VmRSS") - resident) / (double)count);
+        printf("%f %ld %f\n", seconds, pinned, (double)(resident_kib() - resident) / (double)count);
     }
     partner_finish(&partner);
 }

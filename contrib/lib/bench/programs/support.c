@@ -114,13 +114,13 @@ void partner_finish(const partner_t *partner)
     _exit(status != 0);
 }
 
-long process_kib(const char *name)
+long process_kib(const char *path, const char *name)
 {
-    FILE *file = fopen("/proc/self/status", "r");
+    FILE *file = fopen(path, "r");
     char line[256];
     long kib = -1;
 
-    require(file != NULL, "opening /proc/self/status");
+    require(file != NULL, path);
     while (fgets(line, sizeof(line), file) != NULL) {
         if (strncmp(line, name, strlen(name)) == 0) {
             kib = strtol(line + strlen(name) + 1, NULL, 10);

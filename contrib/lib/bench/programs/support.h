@@ -30,7 +30,7 @@ void *partner_exchange(const partner_t *partner, const void *data, size_t length
 /* Ends both processes, with no teardown. */
 _Noreturn void partner_finish(const partner_t *partner);
 
-/* A figure of /proc/self/status, such as "VmRSS", in KiB. */
-long process_kib(const char *name);
+/* A figure of a file in /proc, such as "VmPin", in KiB. */
+long process_kib(const char *path, const char *name);
 
 #endif

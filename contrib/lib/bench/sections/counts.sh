@@ -7,7 +7,7 @@ operations=20000
 # Reads callgrind's profile. It adds up UCT's, UCS's and the transports' own instructions, and those
 # of their calls to the C library. The device's provider, here softnic, is left out.
 own_instructions() {
-    awk 'function is_ours(object) { return object ~ /\/libuc[st][_.]|\/objrdma\/(libuct|ucx)/ }
+    awk 'function is_ours(object) { return object ~ /\/libuc[st][_.]/ }
         /^ob=/ { object = $0 }
         /^cob=/ { callee = $0 }
         /^calls=/ { is_call = 1 }
@@ -64,6 +64,16 @@ stream_counts() {
     done
 }
 
+small_object_counts() {
+    local operation requests rdma replies table='A 4 KiB object from a known peer, on softnic'
+    counted roce -u UCX_NET_DEVICES "$programs/served_objects" small || return
+    while read -r operation requests rdma replies; do
+        sample "$table" "$operation: the client's sends" each lower objrdma "$requests"
+        sample "$table" "$operation: RDMA reads and writes" each lower objrdma "$rdma"
+        sample "$table" "$operation: the server's sends" each lower objrdma "$replies"
+    done <client.log
+}
+
 measure_counts() {
     local path kind
     local -A names=([put]=put [am]='active message')
@@ -77,6 +87,7 @@ measure_counts() {
         attempt stream_counts "${names[$kind]}" "$kind" rc_verbs
         attempt stream_counts "${names[$kind]} with BATCH=y" "$kind" objrdma UCX_OBJRDMA_BATCH=y
     done
+    attempt small_object_counts
     attempt idle_progress 1 '1 peer'
     attempt idle_progress 1000 '1,000 peers'
 }
