@@ -19,6 +19,7 @@ typedef struct {
 #define GATEWAY_INCOMPLETE_BODY     GATEWAY_KIND(400, "IncompleteBody")
 #define GATEWAY_INTERNAL_ERROR      GATEWAY_KIND(500, "InternalError")
 #define GATEWAY_INVALID_ARGUMENT    GATEWAY_KIND(400, "InvalidArgument")
+#define GATEWAY_INVALID_BUCKET      GATEWAY_KIND(400, "InvalidBucketName")
 #define GATEWAY_INVALID_PART        GATEWAY_KIND(400, "InvalidPart")
 #define GATEWAY_INVALID_RANGE       GATEWAY_KIND(416, "InvalidRange")
 #define GATEWAY_INVALID_REQUEST     GATEWAY_KIND(400, "InvalidRequest")
@@ -31,6 +32,7 @@ typedef struct {
 #define GATEWAY_PRECONDITION_FAILED GATEWAY_KIND(412, "PreconditionFailed")
 #define GATEWAY_SLOW_DOWN           GATEWAY_KIND(503, "SlowDown")
 #define GATEWAY_TRANSFER_FAILED     GATEWAY_KIND(500, "RDMATransferFailed")
+#define GATEWAY_WRONG_SIGNATURE     GATEWAY_KIND(403, "SignatureDoesNotMatch")
 
 #define GATEWAY_MESSAGE_MAX 512
 
@@ -43,6 +45,11 @@ typedef struct {
 static inline bool gateway_failed(const gateway_error_t *error)
 {
     return error->kind.status != 0;
+}
+
+static inline bool gateway_is_not_found(const gateway_error_t *error)
+{
+    return error->kind.status == 404;
 }
 
 /* Keeps the first failure only. The message may quote a client: it is escaped where it is used. */

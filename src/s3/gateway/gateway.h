@@ -8,7 +8,7 @@
 
 typedef struct gateway gateway_t;
 
-/* Strings must outlive the gateway. */
+/* The access key and its secret must outlive the gateway. */
 typedef struct {
     const char *listen; /* "HOST:PORT" */
     gateway_storage_t storage;
@@ -18,7 +18,8 @@ typedef struct {
     const char *private_key;
     bool is_read_only;
     unsigned max_connections;
-    double timeout; /* seconds, for a silent client */
+    unsigned timeout;                          /* seconds, for a silent client */
+    const struct hipobj_server_params *hipobj; /* NULL for its defaults */
 
     /* A ucx:// server whose data phase is shared, or NULL. Then the next two set one up. */
     ucp_objrdma_server_h companion;
@@ -44,7 +45,7 @@ void gateway_run(gateway_t *gateway);
 /* Takes ucp_objrdma_stop_flag bits. Safe in any thread or signal handler. */
 void gateway_stop(gateway_t *gateway, uint64_t flags);
 
-/* After the run, and before the companion's end. */
+/* Aborts what still runs. Call it before the companion's end. */
 void gateway_destroy(gateway_t *gateway);
 
 #endif

@@ -5,11 +5,9 @@
 #ifndef OBJRDMA_S3_GATEWAY_PAYLOAD_H
 #define OBJRDMA_S3_GATEWAY_PAYLOAD_H
 
+#include "s3/gateway/description.h"
 #include "s3/gateway/gateway.h"
 #include "s3/gateway/target.h"
-
-/* With its quotes and a NUL. */
-#define GATEWAY_ETAG_MAX 48
 
 typedef struct gateway_reader gateway_reader_t;
 typedef struct gateway_writer gateway_writer_t;

@@ -2,20 +2,13 @@
 #ifndef OBJRDMA_S3_GATEWAY_TARGET_H
 #define OBJRDMA_S3_GATEWAY_TARGET_H
 
+#include "s3/common/fields.h"
 #include "s3/gateway/error.h"
-
-#define GATEWAY_PARAMETERS_MAX 64
-
-typedef struct {
-    const char *name;
-    const char *value; /* "" for a bare name */
-} gateway_parameter_t;
 
 typedef struct {
     const char *bucket; /* "" if there is none */
     const char *key;    /* the same */
-    gateway_parameter_t parameters[GATEWAY_PARAMETERS_MAX];
-    size_t count;
+    s3_fields_t query;
     char *memory;
 } gateway_target_t;
 
@@ -27,7 +20,9 @@ void gateway_target_free(gateway_target_t *target);
 /* NULL if the query lacks it. */
 const char *gateway_parameter(const gateway_target_t *target, const char *name);
 
-/* All of `text` as a decimal number, with no sign or space. */
-bool gateway_parse_number(const char *text, uint64_t *number_p);
+/* Refuses a parameter that is not among the words of `known`: it might change the call's meaning.
+ */
+bool gateway_target_check_query(const gateway_target_t *target, const char *known,
+                                gateway_error_t *error);
 
 #endif

@@ -46,7 +46,7 @@ static bool open_object(const hipobj_server_t *server, hipobj_session_t *session
     }
 
     /* Such as a version or a part, for which the newest whole object would be the wrong bytes. */
-    if (target->count > 0) {
+    if (target->query.count > 0) {
         return gateway_fail(error, GATEWAY_NOT_IMPLEMENTED, "a get's target takes no query");
     }
     session->reader = gateway_reader_open(server->gateway, target, error);

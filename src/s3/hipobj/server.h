@@ -12,7 +12,7 @@
 typedef struct hipobj_server hipobj_server_t;
 
 /* A 0 takes the default. */
-typedef struct {
+typedef struct hipobj_server_params {
     unsigned max_sessions;
     size_t staging_size;  /* in all; the default is less under `ulimit -l` */
     double ready_seconds; /* from PREPARE to READY */

@@ -84,7 +84,7 @@ static ucs_status_t refuse(const char *text, const char *why)
     return objrdma_error(UCS_ERR_INVALID_ADDR, "%s", escaped.message);
 }
 
-ucs_status_t objrdma_host_resolve(const char *text, bool to_listen, objrdma_host_t *host)
+ucs_status_t objrdma_host_look_up(const char *text, bool to_listen, objrdma_host_t *host)
 {
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     struct sockaddr_storage address = {0};
@@ -109,6 +109,16 @@ ucs_status_t objrdma_host_resolve(const char *text, bool to_listen, objrdma_host
     }
     freeaddrinfo(found);
     objrdma_host_init(host, &address);
+    return UCS_OK;
+}
+
+ucs_status_t objrdma_host_resolve(const char *text, bool to_listen, objrdma_host_t *host)
+{
+    const ucs_status_t status = objrdma_host_look_up(text, to_listen, host);
+
+    if (status != UCS_OK) {
+        return status;
+    }
     if (!objrdma_host_is_usable(host) || (!to_listen && (strcmp(host->ip, "::") == 0))) {
         return refuse(text, "over IPv6, UCX needs a global or unique local address; for this host, "
                             "use 127.0.0.1");

@@ -19,6 +19,9 @@ typedef struct {
 /* A name with both kinds of address gives IPv4, so that clients and servers agree. */
 ucs_status_t objrdma_host_resolve(const char *text, bool to_listen, objrdma_host_t *host);
 
+/* The same for a plain socket, which takes addresses that UCX does not. */
+ucs_status_t objrdma_host_look_up(const char *text, bool to_listen, objrdma_host_t *host);
+
 void objrdma_host_init(objrdma_host_t *host, const struct sockaddr_storage *address);
 
 /*

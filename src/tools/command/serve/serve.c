@@ -4,94 +4,42 @@
 #include "base/system.h"
 #include "base/text.h"
 #include "client/session.h"
-#include "store/store.h"
+#include "serve/s3.h"
 
 #include <inttypes.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
-enum {
-    OPTION_LISTEN = OPTION_FIRST_OWN,
-    OPTION_READ_ONLY,
-    OPTION_ANONYMOUS
-};
-
-typedef struct {
-    const char *directory;
-    char *listen;
-    bool is_read_only;
-    bool is_anonymous;
-    bool is_verbose;
-} arguments_t;
+/* A build without S3 never has a gateway, nor the calls on one. */
+#ifdef HAVE_S3
+#define WITH_S3(statement) statement
+#else
+#define WITH_S3(statement)
+#endif
 
 static _Atomic(ucp_objrdma_server_h) running_server;
-
-static error_t parse_option(int key, char *value, struct argp_state *state)
-{
-    arguments_t *arguments = state->input;
-
-    switch (key) {
-    case OPTION_LISTEN:
-        free(arguments->listen);
-        arguments->listen = server_address_parse(state, value);
-        return 0;
-    case OPTION_READ_ONLY:
-        arguments->is_read_only = true;
-        return 0;
-    case OPTION_ANONYMOUS:
-        arguments->is_anonymous = true;
-        return 0;
-    case 'v':
-        arguments->is_verbose = true;
-        return 0;
-    case ARGP_KEY_ARG:
-        if (state->arg_num > 0) {
-            options_refuse(state, "give one directory");
-        }
-        arguments->directory = value;
-        return 0;
-    case ARGP_KEY_NO_ARGS:
-        options_refuse(state, "no directory given");
-    default:
-        return ARGP_ERR_UNKNOWN;
-    }
-}
-
-static const struct argp_option options[] = {
-    {"listen", OPTION_LISTEN, "HOST:PORT",
-     .doc = "Port 0 takes a free one (default: 0.0.0.0:" DEFAULT_PORT
-            ", but 127.0.0.1 with --anonymous)"},
-    {"read-only", OPTION_READ_ONLY, .doc = "Refuse puts and deletes, and never write to DIR"},
-    {"anonymous", OPTION_ANONYMOUS, .doc = "Serve anyone, with no credentials"},
-    {"verbose", 'v', .doc = "Log every request, not only those that fail"},
-    {0}};
-
-static const struct argp parser = {
-    .options = options,
-    .parser = parse_option,
-    .args_doc = "DIR",
-    .doc = "Serve the files DIR/bucket/key as objects.\v"
-           "Clients must hold the same AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or the same "
-           "profile of ~/.aws/credentials. SIGTERM lets running transfers end; a second one aborts "
-           "them.\n\n"
-           "Example:\n  objrdma serve --listen 10.1.0.5:" DEFAULT_PORT " /srv/objects"};
+static _Atomic(gateway_t *) running_gateway;
 
 static void stop(int number)
 {
     static atomic_bool is_stopping;
+    const uint64_t flags = atomic_exchange(&is_stopping, true) ? UCP_OBJRDMA_STOP_FLAG_NOW : 0;
     ucp_objrdma_server_h server = running_server;
+    gateway_t *gateway = running_gateway;
 
     (void)number;
     if (server != NULL) {
-        ucp_objrdma_server_stop(
-            server, atomic_exchange(&is_stopping, true) ? UCP_OBJRDMA_STOP_FLAG_NOW : 0);
+        ucp_objrdma_server_stop(server, flags);
+    }
+    if (gateway != NULL) {
+        WITH_S3(gateway_stop(gateway, flags));
     }
 }
 
 static void log_request(const ucp_objrdma_served_t *served, void *arg)
 {
-    const arguments_t *arguments = arg;
+    const serve_arguments_t *arguments = arg;
     const char *via = via_name(served->via);
     const bool has_failed = served->outcome != UCP_OBJRDMA_OUTCOME_DONE;
 
@@ -104,54 +52,94 @@ static void log_request(const ucp_objrdma_served_t *served, void *arg)
     }
 }
 
-static exit_code_t run(ucp_objrdma_server_h server, const char *directory)
+static void announce(const char *directory, const char *scheme, const char *address)
 {
+    fputs("objrdma: serving ", stdout);
+    text_write(stdout, directory);
+    printf(" on %s%s\n", scheme, address);
+}
+
+/* Either may be NULL. */
+static exit_code_t run(ucp_objrdma_server_h server, gateway_t *gateway, const char *directory)
+{
+    exit_code_t code = EXIT_DONE;
+
     running_server = server;
+    running_gateway = gateway;
     signal(SIGHUP, SIG_IGN);
     on_stop_signals(stop);
     signal(SIGPIPE, SIG_IGN); /* a log reader that left must not end the server */
 
-    fputs("objrdma: serving ", stdout);
-    text_write(stdout, directory);
-    printf(" on ucx://%s\n", ucp_objrdma_server_address(server));
+    if (gateway != NULL) {
+        WITH_S3(announce(directory, "", gateway_url(gateway)));
+    }
+    if (server != NULL) {
+        announce(directory, "ucx://", ucp_objrdma_server_address(server));
+    }
     fflush(stdout);
 
-    const ucs_status_t status = ucp_objrdma_server_run(server);
+    if ((server != NULL) && (ucp_objrdma_server_run(server) != UCS_OK)) {
+        code = report_failure(EXIT_FAILED, "%s", ucp_objrdma_last_error());
+    } else if (gateway != NULL) {
+        WITH_S3(gateway_run(gateway));
+    }
     running_server = NULL;
-    return (status == UCS_OK) ? EXIT_DONE
-                              : report_failure(EXIT_FAILED, "%s", ucp_objrdma_last_error());
+    running_gateway = NULL;
+    return code;
 }
 
-static exit_code_t serve_store(arguments_t *arguments, const credentials_t *credentials,
-                               store_t *store)
+static ucs_status_t start_server(serve_arguments_t *arguments, const credentials_t *credentials,
+                                 store_t *store, ucp_objrdma_server_h *server_p)
 {
     const ucp_objrdma_storage_t storage = store_callbacks(store);
     const ucp_objrdma_server_params_t params = {
         .field_mask = UCP_OBJRDMA_SERVER_FIELD_LISTEN | UCP_OBJRDMA_SERVER_FIELD_STORAGE |
                       UCP_OBJRDMA_SERVER_FIELD_FLAGS | UCP_OBJRDMA_SERVER_FIELD_SERVED |
+                      UCP_OBJRDMA_SERVER_FIELD_TIMEOUT | UCP_OBJRDMA_SERVER_FIELD_NETWORKS |
+                      ((arguments->staging_size > 0) ? UCP_OBJRDMA_SERVER_FIELD_STAGING_SIZE : 0) |
                       (arguments->is_anonymous ? 0 : UCP_OBJRDMA_SERVER_FIELD_CREDENTIALS),
-        .listen = (arguments->listen != NULL) ? arguments->listen
-                  : arguments->is_anonymous   ? "127.0.0.1:" DEFAULT_PORT
-                                              : "0.0.0.0:" DEFAULT_PORT,
+        .listen = arguments->listen,
         .storage = &storage,
         .access_key = credentials->access_key,
         .secret_key = credentials->secret_key,
         .flags = (arguments->is_read_only ? UCP_OBJRDMA_SERVER_FLAG_READ_ONLY : 0) |
                  (arguments->is_anonymous ? UCP_OBJRDMA_SERVER_FLAG_ANONYMOUS : 0),
+        .staging_size = arguments->staging_size,
+        .timeout = arguments->timeout,
         .served = log_request,
-        .served_arg = arguments};
-    ucp_objrdma_server_h server;
+        .served_arg = arguments,
+        .networks = arguments->networks};
 
-    if (ucp_objrdma_server_create(&params, &server) != UCS_OK) {
+    return ucp_objrdma_server_create(&params, server_p);
+}
+
+static exit_code_t serve_store(serve_arguments_t *arguments, const credentials_t *credentials,
+                               store_t *store)
+{
+    ucp_objrdma_server_h server = NULL;
+    gateway_t *gateway = NULL;
+    exit_code_t code = EXIT_FAILED;
+
+    if ((arguments->listen != NULL) &&
+        (start_server(arguments, credentials, store, &server) != UCS_OK)) {
         return report_failure(EXIT_FAILED, "%s", ucp_objrdma_last_error());
     }
-
-    const exit_code_t code = run(server, arguments->directory);
-    ucp_objrdma_server_destroy(server);
+    if (arguments->s3 != NULL) {
+        gateway = serve_s3_start(arguments, credentials, store, server);
+    }
+    if ((arguments->s3 == NULL) || (gateway != NULL)) {
+        code = run(server, gateway, arguments->directory);
+    }
+    if (gateway != NULL) {
+        WITH_S3(gateway_destroy(gateway));
+    }
+    if (server != NULL) {
+        ucp_objrdma_server_destroy(server);
+    }
     return code;
 }
 
-static exit_code_t serve(arguments_t *arguments)
+static exit_code_t serve(serve_arguments_t *arguments)
 {
     credentials_t credentials = {0};
 
@@ -176,9 +164,9 @@ static exit_code_t serve(arguments_t *arguments)
 
 exit_code_t serve_main(int argc, char **argv)
 {
-    arguments_t arguments = {0};
+    serve_arguments_t arguments;
 
-    options_parse(&parser, argc, argv, &arguments);
+    serve_arguments_parse(argc, argv, &arguments);
 
     const exit_code_t code = serve(&arguments);
     free(arguments.listen);
