@@ -33,6 +33,24 @@ client_and_server() {
     expect_match 'cannot put: .*at most 4 KiB' "$(<client.log)"
 }
 
+shared_log() {
+    local ticket pointer key
+    build shared_log
+    mkfifo lines
+    "${launch[@]}" ./shared_log 127.0.0.1:0 >lines 2>owner.log &
+    exec 3<lines
+    read -r _ ticket pointer key <&3
+
+    printf 'one\ntwo\n' | "${launch[@]}" ./shared_log "$ticket" "$pointer" "$key"
+    if echo stray | "${launch[@]}" ./shared_log "$ticket" "$pointer" 1 2>writer.log; then
+        fail "the worker took a key that the client never made"
+    fi
+    expect_match 'no such key' "$(<writer.log)"
+    echo three | "${launch[@]}" ./shared_log "$ticket" "$pointer" "$key"
+    expect_equal $'one\ntwo\nthree' "$(head -n 3 <&3)"
+}
+
 choose_fabric "$prefix" connectx '' ''
 run_case examples.client_and_server client_and_server
+run_case examples.shared_log shared_log
 finish_cases

@@ -1,10 +1,10 @@
 if HAVE_COMMAND
-noinst_PROGRAMS = rogue_server
+noinst_PROGRAMS = rdmo_party rogue_server
 endif
 
-rogue_server_CPPFLAGS = $(BASE_CPPFLAGS) -I$(top_srcdir)/src/ucp_ext $(UCX_CPPFLAGS)
-rogue_server_CFLAGS = $(BASE_CFLAGS)
-rogue_server_LDFLAGS = -no-install $(UCX_LDFLAGS)
-rogue_server_LDADD = $(top_builddir)/src/ucp_ext/libucp_objrdma.la
+AM_CPPFLAGS = $(BASE_CPPFLAGS) -I$(top_srcdir)/src/ucp_ext $(UCX_CPPFLAGS)
+AM_CFLAGS = $(BASE_CFLAGS)
+AM_LDFLAGS = -no-install $(UCX_LDFLAGS)
+LDADD = $(top_builddir)/src/ucp_ext/libucp_objrdma.la -lpthread
 
-EXTRA_DIST = run copying.sh credentials.sh failures.sh objects.sh programs.sh store.sh tools.sh
+EXTRA_DIST = run copying.sh credentials.sh failures.sh objects.sh programs.sh rdmo.sh store.sh tools.sh

@@ -4,7 +4,7 @@
 help_and_usage() {
     local name
     expect_match '^objrdma [0-9]+\.' "$(objrdma --version)"
-    for name in serve cp ls rm token doctor bench; do
+    for name in serve cp ls rm token doctor bench rdmo; do
         expect_match "Usage: objrdma $name .*Example.*objrdma $name " "$(objrdma "$name" --help)"
     done
     refuses 2 "no command 'copy'" copy
