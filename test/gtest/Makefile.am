@@ -24,6 +24,7 @@ objrdma_gtest_CPPFLAGS += -DSTAND_IN_DIR='"$(abs_builddir)/.libs"'
 if HAVE_OBJECTS
 # The library hides its message parser, which the tests also speak through.
 objrdma_gtest_SOURCES += object/unit.cc ../../src/ucp_ext/object/message.c
+objrdma_gtest_SOURCES += rdmo/unit.cc ../../src/ucp_ext/rdmo/ticket.c ../../src/ucp_ext/rdmo/wire.c
 objrdma_gtest_CFLAGS = $(BASE_CFLAGS)
 objrdma_gtest_LDADD += $(OBJECTS_LIBS)
 endif
@@ -69,6 +70,13 @@ EXTRA_DIST = \
 	object/test_objects.cc \
 	object/test_outcomes.cc \
 	object/test_protocol.cc \
+	rdmo/forger.cc \
+	rdmo/forger.h \
+	rdmo/site.cc \
+	rdmo/site.h \
+	rdmo/test_endings.cc \
+	rdmo/test_forgeries.cc \
+	rdmo/test_requests.cc \
 	token/test_token.cc \
 	ucp/test_calls.cc \
 	ucp/test_worker.cc \

@@ -64,8 +64,8 @@ typedef struct {
     const char *listen;  /**< Required: "HOST:PORT". Port 0 takes a free one */
     const char *secret;  /**< Admits clients of other processes. Default: none is admitted */
     /**
-     * Default: one of the library's own. Its context needs UCP_FEATURE_AM, and UCP_FEATURE_WAKEUP
-     * to sleep. No other use of it may overlap a call on this worker or its in-process clients.
+     * Default: one of the library's own. Its context needs UCP_FEATURE_AM and UCP_FEATURE_WAKEUP.
+     * No other use of it may overlap a call on this worker or its in-process clients.
      */
     ucp_worker_h ucp_worker;
     unsigned am_id;       /**< The same for all parties. Default: 0 */
@@ -304,7 +304,7 @@ typedef struct {
 ucs_status_t ucp_objrdma_rdmo_flush(ucp_objrdma_rdmo_stream_h stream,
                                     ucp_objrdma_rdmo_result_t *result);
 
-/** May make requests, which then never wait. It must not open, close or wait for a flush. */
+/** May make requests, which then never wait. It must not open or close a stream, or wait. */
 typedef void (*ucp_objrdma_rdmo_flush_callback_t)(const ucp_objrdma_rdmo_result_t *result,
                                                   void *arg);
 

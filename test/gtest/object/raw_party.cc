@@ -29,9 +29,11 @@ raw_party::raw_party(const std::string &server)
     handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_CB |
                          UCP_AM_HANDLER_PARAM_FIELD_ARG;
     handler.arg = &m_mail;
-    handler.cb = [](void *mail, const void *, size_t, void *data, size_t length,
+    handler.cb = [](void *mail, const void *header, size_t header_length, void *data, size_t length,
                     const ucp_am_recv_param_t *) {
-        static_cast<std::deque<bytes> *>(mail)->emplace_back(static_cast<char *>(data), length);
+        static_cast<decltype(m_mail) *>(mail)->emplace_back(
+            bytes(static_cast<const char *>(header), header_length),
+            bytes(static_cast<char *>(data), length));
         return UCS_OK;
     };
     require_ok(ucp_worker_set_am_recv_handler(m_worker, &handler), "setting the handler");
@@ -100,22 +102,41 @@ unsigned raw_party::progress()
     return ucp_worker_progress(m_worker);
 }
 
-void raw_party::send_bytes(const bytes &message, unsigned flags)
+void raw_party::send_bytes(const bytes &message, unsigned flags, const bytes &header)
 {
     ucp_request_param_t param = {};
 
     param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
     param.flags = flags;
     WAIT_UNTIL(m_ep != nullptr);
-    require_ok(finish(ucp_am_send_nbx(m_ep, OBJRDMA_WIRE_AM_ID, nullptr, 0, message.data(),
-                                      message.size(), &param)),
+    require_ok(finish(ucp_am_send_nbx(m_ep, OBJRDMA_WIRE_AM_ID, header.data(), header.size(),
+                                      message.data(), message.size(), &param)),
                "sending a message");
+}
+
+void raw_party::send_and_forget(const bytes &header, unsigned flags)
+{
+    ucp_request_param_t param = {};
+
+    param.op_attr_mask = UCP_OP_ATTR_FIELD_FLAGS;
+    param.flags = flags;
+    ucs_status_ptr_t request =
+        ucp_am_send_nbx(m_ep, OBJRDMA_WIRE_AM_ID, header.data(), header.size(), nullptr, 0, &param);
+    if (UCS_PTR_IS_PTR(request)) {
+        ucp_request_free(request);
+    }
 }
 
 void raw_party::send(objrdma_wire_message_t message)
 {
     message.session = session;
     send_bytes(encoded(message));
+}
+
+std::pair<bytes, bytes> raw_party::receive_bytes()
+{
+    WAIT_UNTIL(has_mail());
+    return m_mail[m_read++];
 }
 
 bool raw_party::has_mail() const
@@ -129,7 +150,7 @@ objrdma_wire_message_t raw_party::receive()
     const char *why = nullptr;
 
     WAIT_UNTIL(has_mail());
-    const bytes &wire = m_mail[m_read++];
+    const bytes &wire = m_mail[m_read++].second;
     require(objrdma_wire_decode(wire.data(), wire.size(), &message, &why) == OUTCOME(DONE),
             "decoding a message");
     if (message.type == OBJRDMA_WIRE_CHALLENGE) {

@@ -16,13 +16,20 @@ public:
     ~raw_party() override;
     unsigned progress() override;
 
-    void send_bytes(const bytes &message, unsigned flags = UCP_AM_SEND_FLAG_EAGER);
+    void send_bytes(const bytes &message, unsigned flags = UCP_AM_SEND_FLAG_EAGER,
+                    const bytes &header = "");
+
+    /** With no progress, so that nothing is read. `header` must outlive the endpoint's sends. */
+    void send_and_forget(const bytes &header, unsigned flags);
 
     /** In the current session. */
     void send(objrdma_wire_message_t message);
 
     /** The result lives as long as this party. A challenge sets the session. */
     objrdma_wire_message_t receive();
+
+    /** The next message's header and payload, as they came. */
+    std::pair<bytes, bytes> receive_bytes();
 
     bool has_mail() const;
 
@@ -38,6 +45,6 @@ private:
     ucp_worker_h m_worker = nullptr;
     ucp_listener_h m_listener = nullptr;
     ucp_ep_h m_ep = nullptr;
-    std::deque<bytes> m_mail;
+    std::deque<std::pair<bytes, bytes>> m_mail;
     size_t m_read = 0;
 };

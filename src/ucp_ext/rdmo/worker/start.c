@@ -53,10 +53,12 @@ ucs_status_t rdmo_worker_start(rdmo_worker_t *worker,
         return objrdma_error(UCS_ERR_NO_RESOURCE, "cannot make an eventfd; check 'ulimit -n'");
     }
     OBJRDMA_TRY(rdmo_rma_open(&worker->rma));
-    messages->ucp = given;
     if ((given != NULL) && (ucp_worker_get_efd(given, &messages->fd) != UCS_OK)) {
-        messages->fd = -1;
+        return objrdma_error(UCS_ERR_INVALID_PARAM,
+                             "the UCP worker has no descriptor to sleep on; "
+                             "check that its context has UCP_FEATURE_WAKEUP");
     }
+    messages->ucp = given;
     OBJRDMA_TRY(rdmo_mailbox_open(&worker->mailbox, 0, &worker->host));
     return objrdma_channels_listen(messages, &worker->host,
                                    (ucp_listener_conn_handler_t){rdmo_session_accept, worker},

@@ -12,9 +12,6 @@
 
 #define BUSY_TURNS_PER_SWEEP 64
 
-/* For a caller's UCP worker that has no descriptor to sleep on. */
-#define NAP_SECONDS 1e-4
-
 static void ring_bell(const rdmo_worker_t *worker)
 {
     const int saved_errno = errno;
@@ -127,15 +124,14 @@ unsigned ucp_objrdma_rdmo_worker_progress(ucp_objrdma_rdmo_worker_h worker)
 /* Returns the seconds that the worker may sleep on its two descriptors. */
 static double arm(rdmo_worker_t *worker, struct pollfd *descriptors)
 {
-    const bool can_sleep = worker->mailbox.worker.fd >= 0;
     const double importer = ucp_objrdma_importer_timeout(worker->rma.importer);
 
     if (!objrdma_list_is_empty(&worker->ready_owners) || (importer == 0) ||
         !objrdma_worker_arm(&worker->rma.worker, &descriptors[0]) ||
-        (can_sleep && !objrdma_worker_arm(&worker->mailbox.worker, &descriptors[1]))) {
+        !objrdma_worker_arm(&worker->mailbox.worker, &descriptors[1])) {
         return 0;
     }
-    return can_sleep ? objrdma_timer_until(&worker->timer, worker->next_deadline) : NAP_SECONDS;
+    return objrdma_timer_until(&worker->timer, worker->next_deadline);
 }
 
 static void sleep_until_needed(rdmo_worker_t *worker)
