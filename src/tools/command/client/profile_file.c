@@ -55,11 +55,29 @@ static size_t convert_utf16(char **text_p, size_t length)
     return (result == SIZE_MAX) ? SIZE_MAX : (size_t)(to - converted);
 }
 
+/* Stops at FILE_MAX. A file that could not be opened gives "". */
+static char *read_bytes(FILE *file, size_t *length_p)
+{
+    char *text = NULL;
+    size_t length = 0;
+
+    for (size_t room = 4096; room <= FILE_MAX; room *= 2) {
+        text = allocated(realloc(text, room + 1));
+        length += (file != NULL) ? fread(text + length, 1, room - length, file) : 0;
+        text[length] = '\0';
+        if (length < room) {
+            break;
+        }
+    }
+    *length_p = length;
+    return text;
+}
+
 static char *read_text(const char *path)
 {
-    char *text = allocated(calloc(FILE_MAX + 1, 1));
     FILE *file = fopen(path, "re");
-    size_t length = (file != NULL) ? fread(text, 1, FILE_MAX, file) : 0;
+    size_t length;
+    char *text = read_bytes(file, &length);
     bool is_read = (file != NULL) && !ferror(file);
 
     if (!is_read) {
