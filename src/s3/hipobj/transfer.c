@@ -81,7 +81,8 @@ bool hipobj_transfer_receive(hipobj_transfer_t *transfer)
     }
     if (event.kind != OBJRDMA_PAIR_LANDED) {
         return gateway_fail(transfer->error, GATEWAY_TRANSFER_FAILED,
-                            "the client's RDMA write failed: %s", event.cause);
+                            "the client's RDMA write failed: %s; check that both ends have one MTU",
+                            event.cause);
     }
     if (event.immediate != prepare->cookie) {
         return gateway_fail(transfer->error, VERIFY_FAILED,

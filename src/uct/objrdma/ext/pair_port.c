@@ -69,13 +69,32 @@ static ucs_status_t check_reach(const objrdma_port_t *port, const objrdma_pair_e
     return UCS_OK;
 }
 
+/*
+ * A token does not tell RoCE's versions apart. A program with a link-local GID, and none of our
+ * additions, has taken its port's first one, which is of v1 wherever the port has that.
+ */
+static bool is_at_first_gid(const objrdma_pair_port_t *port, const objrdma_pair_end_t *peer)
+{
+    union ibv_gid first;
+
+    if (!objrdma_pair_has_gid(peer) || peer->mtu != 0 ||
+        ibv_query_gid(port->md->device.context, port->port->number, 0, &first) != 0) {
+        return false;
+    }
+
+    const objrdma_ip_t ours = objrdma_ip_from_gid(first.raw);
+    const objrdma_ip_t theirs = objrdma_ip_from_gid(peer->gid);
+    return objrdma_ip_is_link_local(&theirs) && objrdma_gids_are_of_one_kind(&ours, &theirs);
+}
+
 /* The GID of the port's address, unless the peer's is of another kind. */
 static bool find_roce_gid(const objrdma_pair_port_t *port, const objrdma_pair_end_t *peer,
                           uint8_t *index_p)
 {
     struct ibv_context *context = port->md->device.context;
     const objrdma_ip_t *own_ip = &port->port->ip;
-    const objrdma_ip_t peer_ip = objrdma_pair_has_gid(peer) ? objrdma_ip_from_gid(peer->gid) : *own_ip;
+    const objrdma_ip_t peer_ip =
+        objrdma_pair_has_gid(peer) ? objrdma_ip_from_gid(peer->gid) : *own_ip;
 
     return objrdma_gids_are_of_one_kind(own_ip, &peer_ip)
                ? objrdma_gid_find(context, port->port, own_ip, objrdma_ip_same_host, index_p)
@@ -95,7 +114,7 @@ ucs_status_t objrdma_pair_port_choose_source(const objrdma_pair_port_t *port,
 
     OBJRDMA_TRY(check_reach(port->port, peer, fault));
     *gid_index_p = 0;
-    if (is_roce && !find_roce_gid(port, peer, gid_index_p)) {
+    if (is_roce && !is_at_first_gid(port, peer) && !find_roce_gid(port, peer, gid_index_p)) {
         return objrdma_fault(fault, UCS_ERR_UNREACHABLE,
                              "%s has no GID of the peer's kind; check 'ibv_devinfo -v'",
                              port->port->name);
