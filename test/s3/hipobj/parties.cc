@@ -87,14 +87,15 @@ ucp_objrdma_window_params_t memory_of(bytes &data)
     return memory;
 }
 
-raw_pair::raw_pair(objrdma_pairing_t *pairing, bytes contents, unsigned access)
+raw_pair::raw_pair(objrdma_pairing_t *pairing, bytes contents, unsigned access,
+                   const objrdma_pair_end_t *peer)
     : objrdma_pair_t{}, data(std::move(contents))
 {
     ucp_objrdma_window_params_t memory = memory_of(data);
 
     memory.field_mask |= UCP_OBJRDMA_WINDOW_FIELD_ACCESS;
     memory.access = access;
-    require_done(objrdma_pair_open(pairing, nullptr, this));
+    require_done(objrdma_pair_open(pairing, peer, this));
     require_done(objrdma_pair_pin(this, &memory));
 }
 

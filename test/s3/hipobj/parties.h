@@ -56,7 +56,8 @@ ucp_objrdma_window_params_t memory_of(bytes &data);
 class raw_pair : public objrdma_pair_t
 {
 public:
-    raw_pair(objrdma_pairing_t *pairing, bytes contents, unsigned access);
+    raw_pair(objrdma_pairing_t *pairing, bytes contents, unsigned access,
+             const objrdma_pair_end_t *peer = nullptr);
     raw_pair(const raw_pair &) = delete;
     raw_pair &operator=(const raw_pair &) = delete;
     ~raw_pair();

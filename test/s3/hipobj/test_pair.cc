@@ -97,6 +97,27 @@ TEST_F(hipobj_pair, takes_the_smaller_mtu)
     objrdma_pairing_close(narrow);
 }
 
+/* hipObject's client takes GID 0, which is of RoCE v1. The two versions do not hear each other. */
+TEST_F(hipobj_pair, meets_a_foreign_link_local_peer_on_another_roce_version_than_ours)
+{
+    NEED_SOFTNIC();
+    give_up_early();
+    const objrdma_pair_end_t foreign{{0xfe, 0x80, 0, 0, 0, 0, 0, 0, 1}, 0, 1, 1, 1, 0};
+    objrdma_pair_end_t ours = foreign;
+
+    ours.mtu = 4096;
+    for (const bool are_alike : {true, false}) {
+        raw_pair source(pairing, pattern(100), SOURCE, &foreign);
+        raw_pair sink(pairing, zeros(100), SINK, are_alike ? &foreign : &ours);
+
+        EXPECT_EQ(0xfe, source.own.gid[0]);
+        EXPECT_EQ(0, memcmp(source.own.gid, sink.own.gid, sizeof(sink.own.gid)));
+        join(source, sink);
+        EXPECT_EQ(are_alike ? OBJRDMA_PAIR_WRITTEN : OBJRDMA_PAIR_UNANSWERED,
+                  source.write(sink.buffer(), 100, 1).kind);
+    }
+}
+
 TEST_F(hipobj_pair, routes_by_lid_on_infiniband)
 {
     NEED_SOFTNIC();

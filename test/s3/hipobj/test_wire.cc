@@ -6,6 +6,11 @@
 #include <filesystem>
 #include <fstream>
 
+extern "C" {
+#include "s3/common/date.h"
+#include "s3/common/sigv4.h"
+}
+
 namespace hipobj_tests
 {
 
@@ -101,6 +106,107 @@ TEST(hipobj_wire, tells_what_it_does_not_speak_from_what_is_wrong)
           good_prepare().with("x-amz-rdma-protocol", ""),
           good_prepare().with("x-amz-rdma-token", "00b7" + std::string(84, '0'))}) {
         EXPECT_EQ(UCS_ERR_UNSUPPORTED, hipobj_parse_prepare(other.headers(), &prepare));
+    }
+}
+
+/* The corpus has what other programs sent in runs against ours; docs/s3-dialects.md names them. */
+TEST(hipobj_recorded, hipobjects_client_is_understood)
+{
+    const fields first(corpus_text("hipobject-prepare")), second(corpus_text("hipobject-ready"));
+    hipobj_prepare_t prepare;
+    hipobj_ready_t ready;
+
+    ASSERT_EQ(UCS_OK, hipobj_parse_prepare(first.headers(), &prepare));
+    EXPECT_TRUE(prepare.is_put);
+    EXPECT_STREQ("/bucket/k1024", prepare.target);
+    EXPECT_EQ(1024u, prepare.size);
+    EXPECT_EQ(1u, prepare.end.psn);
+    EXPECT_EQ(0x50003u, prepare.end.qp_number);
+    EXPECT_EQ(from_hex("fe 80 0 0 0 0 0 0 02 73 6e ff fe 00 00 01"),
+              bytes(prepare.end.gid, prepare.end.gid + 16));
+
+    ASSERT_EQ(UCS_OK, hipobj_parse_ready(second.headers(), &ready));
+    EXPECT_EQ(prepare.cookie, ready.cookie);
+    EXPECT_EQ(prepare.end.qp_number, ready.qp_number);
+    EXPECT_EQ(0x555dd92e6000u, ready.buffer.address);
+    EXPECT_EQ(0x700u, ready.buffer.rkey);
+}
+
+TEST(hipobj_recorded, hipobjects_signature_is_right_for_its_own_service)
+{
+    const fields ready(corpus_text("hipobject-ready"));
+    const s3_sigv4_request_t request{
+        "POST",
+        HIPOBJ_READY_PATH,
+        nullptr,
+        &ready,
+        "host;x-amz-date;x-amz-rdma-cookie;x-amz-rdma-mr-addr;x-amz-rdma-mr-rkey;"
+        "x-amz-rdma-protocol;x-amz-rdma-qpn;x-amz-rdma-session",
+        S3_EMPTY_SHA256};
+    const std::string authorization = ready["authorization"];
+    s3_signer_t signer;
+    int64_t time;
+
+    ASSERT_TRUE(s3_date_parse(ready["x-amz-date"].c_str(), &time));
+    ASSERT_TRUE(s3_signer_init(&signer, "hipobj-test-secret", time, "us-east-1", "hipobj"));
+    EXPECT_TRUE(s3_sigv4_verify(&signer, &request, &authorization[authorization.rfind('=') + 1]));
+}
+
+TEST(hipobj_recorded, we_still_write_the_replies_that_hipobjects_client_took)
+{
+    for (const auto &[name, kind] : {std::pair{"our-offer-to-hipobject", FUZZ_HIPOBJ_OFFER},
+                                     std::pair{"our-receipt-to-hipobject", FUZZ_HIPOBJ_RECEIPT}}) {
+        const fields recorded(corpus_text(name));
+        fields written;
+
+        ASSERT_EQ(UCS_OK, fuzz_hipobj_rewrite(kind, &recorded, &written));
+        EXPECT_EQ(recorded.with("date", "")
+                      .with("server", "")
+                      .with("x-amz-request-id", "")
+                      .with("content-length", "")
+                      .lines(),
+                  written.lines());
+    }
+}
+
+TEST(hipobj_recorded, elbenchos_server_is_understood)
+{
+    const fields first(corpus_text("elbencho-offer")), second(corpus_text("elbencho-receipt"));
+    hipobj_offer_t offer;
+    hipobj_receipt_t receipt;
+
+    ASSERT_EQ(UCS_OK, hipobj_parse_offer(first.headers(), &offer));
+    EXPECT_EQ(0x20002u, offer.end.qp_number);
+    EXPECT_EQ(0x657743u, offer.end.psn);
+    EXPECT_EQ(0x7f2144004000u, offer.buffer.address);
+    EXPECT_EQ(0x200u, offer.buffer.rkey);
+    EXPECT_FALSE(offer.is_paired || offer.takes_parts);
+
+    ASSERT_EQ(UCS_OK, hipobj_parse_receipt(second.headers(), &receipt));
+    EXPECT_EQ(0x87680a43u, receipt.cookie);
+    EXPECT_EQ(100000u, receipt.bytes);
+    EXPECT_STREQ("\"186a0-6b2e7ca3-52c1e9\"", receipt.etag);
+    EXPECT_EQ(S3_CHECKSUM_NONE, receipt.checksum.algorithm);
+}
+
+TEST(hipobj_recorded, the_dc_tokens_of_mellanoxs_and_versitygws_clients_are_understood)
+{
+    for (const auto &[text, target] :
+         {std::pair{
+              "00007fdf94122000:002dc6c0:00000700:0000:090003:1:00000000000000000000ffff7f000001",
+              0x90003u},
+          std::pair{
+              "00007f947d122000:002dc6c0:00000700:0000:0a0003:1:00000000000000000000ffff7f000001",
+              0xa0003u}}) {
+        ucp_objrdma_token_attr_t token{};
+
+        token.field_mask = UCP_OBJRDMA_TOKEN_ATTR_FIELD_DIALECT |
+                           UCP_OBJRDMA_TOKEN_ATTR_FIELD_LENGTH |
+                           UCP_OBJRDMA_TOKEN_ATTR_FIELD_QP_NUMBER;
+        ASSERT_EQ(UCS_OK, ucp_objrdma_token_parse(text, &token));
+        EXPECT_EQ(UCP_OBJRDMA_DIALECT_CUOBJECT, token.dialect);
+        EXPECT_EQ(3000000u, token.length);
+        EXPECT_EQ(target, token.qp_number);
     }
 }
 
