@@ -6,10 +6,11 @@
 small_peers=(UCX_IB_{RX_QUEUE_LEN,RX_BUFS_GROW,TX_BUFS_GROW}=64 UCX_UD_RX_QUEUE_LEN_INIT=64)
 
 footprint() {
-    local seconds pinned per_peer
+    local seconds pinned per_peer unloaded=()
+    [[ $1 == objrdma ]] || unloaded=(-u LD_PRELOAD)
     # shellcheck disable=SC2086 # The settings are separate words.
-    "${launcher[@]}" -- env ${settings_of[$1]} "$programs/footprint" 32 "${small_peers[@]}" \
-        >client.log 2>errors.log || return
+    "${launcher[@]}" -- env "${unloaded[@]}" ${settings_of[$1]} "$programs/footprint" 32 \
+        "${small_peers[@]}" >client.log 2>errors.log || return
     read -r seconds pinned per_peer < <(tail -n 1 client.log)
     sample 'A worker' 'ucp_init to the first message' ms lower "$1" "$(calculate "$seconds * 1000")"
     sample 'A worker' 'locked memory with one peer' MiB lower "$1" "$(calculate "$pinned / 1024")"
