@@ -27,7 +27,7 @@ stop_party() {
 start_log() {
     address=''
     [[ $1 == inside ]] || start_worker
-    start owner "$party" client "$2" "$3" ${address:+"$address"}
+    start owner "${party[@]}" client "$2" "$3" ${address:+"$address"}
     await_line owner bytes
 }
 
@@ -35,7 +35,7 @@ start_log() {
 start_initiator() {
     local queue
     read -ra queue < <(sed -n "$(($1 + 1))s/^queue //p" owner.out.log)
-    start "writer$1" "$party" initiator "$@" "${queue[@]}"
+    start "writer$1" "${party[@]}" initiator "$@" "${queue[@]}"
 }
 
 count_of() { jq -s --argjson pid "${!1}" ".[] | select(.pid == \$pid) | $2" stats.log; }
@@ -157,13 +157,15 @@ bench_compares() {
 
 # rdmo_cases PROFILE PARTY
 rdmo_cases() {
-    local place path party=$2
+    local place path party=("$2")
     run_case rdmo.bench_compares bench_compares
     [[ $1 != connectx ]] || run_case rdmo.worker_usage worker_usage
-    if [[ ! -x $party ]]; then
+    if [[ ! -x $2 ]]; then
         skip_case rdmo.shared_log 'needs rdmo_party, beside the program of --rogue'
         return
     fi
+    # It is not installed, so only the launcher can show it the transport.
+    [[ -n $1 ]] || party=("$binary-run" -- "$2")
     for place in inside outside; do
         if [[ $1 == connectx ]]; then
             for path in rc dc; do
