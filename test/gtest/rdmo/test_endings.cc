@@ -162,6 +162,7 @@ TEST_F(rdmo_endings, memory_that_cannot_be_reached_fails_its_client_alone)
 
 TEST_F(rdmo_endings, a_silent_worker_times_out_but_an_absent_caller_does_not)
 {
+    need_softnic(); /* the device plays no part */
     rdmo_trio trio(place::inside, 64);
 
     trio.site.pause();
@@ -181,6 +182,7 @@ TEST_F(rdmo_endings, a_silent_worker_times_out_but_an_absent_caller_does_not)
 
 TEST_F(rdmo_endings, a_ticket_admits_one_stream_over_a_shared_endpoint)
 {
+    need_softnic(); /* the device plays no part */
     rdmo_site site([](auto &params) {
         params.field_mask |= WORKER_FIELD(MAX_QUEUES) | WORKER_FIELD(MAX_CLIENTS);
         params.max_queues = 2;

@@ -109,6 +109,7 @@ static void expect_strays_to_be_dropped(rdmo_victim &v)
 
 TEST_F(rdmo_forgeries, are_refused_and_harm_no_other_initiator)
 {
+    need_softnic(); /* the device plays no part */
     rdmo_victim v;
 
     expect_bad_requests_to_fail(v);

@@ -222,6 +222,7 @@ TEST_F(rdmo_requests, a_slow_payload_holds_up_only_its_own_stream)
 
 TEST_F(rdmo_requests, requests_gather_and_meet_back_pressure)
 {
+    need_softnic(); /* the device plays no part */
     rdmo_trio trio(place::inside);
     const nic::growth sends("sends");
     bytes expected;

@@ -14,6 +14,10 @@
 #define LARGEST_RECORD (512 << 10)
 #define LARGEST_PASS   (1 << 30)
 
+/* On an adapter a pass is over in a millisecond, and a few of them would measure the scheduler. */
+#define LEAST_PASSES  5
+#define LEAST_SECONDS 2.0
+
 enum {
     OPTION_SIZE = OPTION_FIRST_OWN,
     OPTION_COUNT,
@@ -36,7 +40,7 @@ typedef enum {
 
 typedef struct {
     workload_t work;
-    unsigned passes;
+    unsigned passes; /* 0 until it is known */
     const char *worker;
     bool is_json;
     with_rdmo_t *rdmo;
@@ -85,7 +89,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 static const struct argp_option options[] = {
     {"size", OPTION_SIZE, "SIZE", .doc = "Of a record, and of a scatter's piece (default: 64)"},
     {"count", OPTION_COUNT, "N", .doc = "Records in a pass, rounded up to 16s (default: 4096)"},
-    {"passes", OPTION_PASSES, "N", .doc = "Report the median of so many (default: 5)"},
+    {"passes", OPTION_PASSES, "N",
+     .doc = "Report the median of so many (default: 5, or as many as take 2 s)"},
     {"worker", OPTION_WORKER, "HOST:PORT",
      .doc = "Use this 'objrdma rdmo', with $" SECRET_VARIABLE " (default: one in the target)"},
     {"json", OPTION_JSON, .doc = "Print one line of JSON"},
@@ -148,15 +153,20 @@ static bool time_pass(bench_t *bench, operation_kind_t operation, way_t way, boo
     return true;
 }
 
-/* The first pass connects, and lets the pools grow. */
+/* Pass 0 only connects, and lets the pools grow. */
 static bool time_passes(bench_t *bench)
 {
-    for (unsigned pass = 0; pass <= bench->passes; ++pass) {
+    const double end = seconds_now() + LEAST_SECONDS;
+
+    for (unsigned pass = 0; (bench->passes == 0) || (pass <= bench->passes); ++pass) {
         for (unsigned turn = 0; turn < OPERATIONS * WAYS; ++turn) {
             if (is_interrupted() ||
                 !time_pass(bench, turn / WAYS, (turn + pass) % WAYS, pass > 0)) {
                 return false;
             }
+        }
+        if ((bench->passes == 0) && (pass >= LEAST_PASSES) && (seconds_now() >= end)) {
+            bench->passes = pass;
         }
     }
     return true;
@@ -232,7 +242,7 @@ static bool run(bench_t *bench, const char *secret)
 
 exit_code_t bench_rdmo_main(int argc, char **argv)
 {
-    bench_t bench = {.work = {.size = 64, .count = 4096}, .passes = 5};
+    bench_t bench = {.work = {.size = 64, .count = 4096}};
     secret_t secret = {""};
 
     options_parse(&parser, argc, argv, &bench);
