@@ -12,3 +12,9 @@ serve_s3_as() {
 }
 
 serve_s3() { serve_s3_as server "$@"; }
+
+# make_gateway_certificate NAME: writes NAME.crt and NAME.key.
+make_gateway_certificate() {
+    openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=gateway \
+        -addext subjectAltName=IP:127.0.0.1 -keyout "$1.key" -out "$1.crt" 2>/dev/null
+}
