@@ -77,6 +77,9 @@ bool gateway_body_start(gateway_request_t *request)
     const bool is_chunked = (hash != NULL) && gateway_has_prefix(hash, "STREAMING-");
     const uint64_t *size = &request->body.size;
 
+    if (request->body.is_there && (request->route->flags & GATEWAY_ROUTE_PUBLIC)) {
+        return gateway_fail(&request->error, GATEWAY_INVALID_REQUEST, "this call takes no body");
+    }
     return (is_chunked ? start_chunks(request, hash) : start_hash(request, hash)) &&
            ((request->route->begin != NULL) || (*size == UCP_OBJRDMA_SIZE_UNKNOWN) ||
             (*size <= GATEWAY_DOCUMENT_MAX) || refuse_as_too_long(&request->error));

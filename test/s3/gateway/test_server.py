@@ -43,6 +43,7 @@ class Sizes(Case):
     def test_documents(self) -> None:
         reply = call("POST", self.bucket, bytes((4 << 20) + 1), query={"delete": ""})
         self.refused(reply, 400, "MaxMessageLengthExceeded")
+        self.refused(send("GET", "/.objrdma/metrics", {}, {}, b"x"), 400, "InvalidRequest")
 
     def test_accounts(self) -> None:
         names = ['bytes_total{path="http",direction="put"}', 'bytes_total{path="http",direction="get"}',
