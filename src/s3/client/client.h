@@ -37,6 +37,7 @@ typedef struct {
     bool is_proved; /* a transfer has gone by token, so a PutObject may carry one */
     bool is_mixed;  /* no proof counts */
     bool takes_paired_parts;
+    bool hides_sizes;       /* its ranges have no Content-Range, so each get needs a HEAD */
     double rdma_resumes_at; /* under auto, after a fall-back */
     double parts_resume_at; /* some servers decline only parts */
     bool has_told_of_fallback;
@@ -96,6 +97,8 @@ typedef struct {
     /* Get. */
     s3_digest_t stored_checksum;
     s3_checksum_t checksum; /* of that kind, unless it is CRC32C */
+    bool lacks_size;        /* it has skipped its HEAD, and no answer has said what that would */
+    bool needs_head;
     bool has_unverified_piece;
     bool has_unpinned_piece; /* one that the server did not tie to the ETag */
     unsigned restarts;       /* also of a list, after an empty page */
@@ -178,6 +181,12 @@ bool s3_delete_step(s3_request_t *request);
 bool s3_list_step(s3_request_t *request);
 bool s3_get_step(s3_request_t *request);
 bool s3_put_step(s3_request_t *request);
+
+/* Whether the object has the version that the caller asked for, if any. */
+bool s3_request_has_wanted_version(s3_request_t *request);
+
+/* Sees each reply to a piece first. False if the get has to start again, with a HEAD. */
+bool s3_get_learn_size(s3_request_t *request, const s3_reply_t *reply);
 
 /* upload.c: the calls of a multipart upload, which are the request's own. */
 bool s3_upload_create(s3_request_t *request);

@@ -1,4 +1,7 @@
-/* A get: a HEAD names the version and the size, and then the ranges of that version come. */
+/*
+ * A get: a HEAD names the version and the size, and then the ranges of that version come. A range
+ * that fits one piece needs no HEAD, since its own answer names both.
+ */
 #include "s3/client/client.h"
 
 #include <inttypes.h>
@@ -24,8 +27,6 @@ static void plan(s3_request_t *request)
                 super->length, asked->room);
         return;
     }
-    request->sees_bytes = (super->pin == NULL) || (objrdma_pin_host_memory(super->pin) != NULL);
-    request->piece_size = s3_piece_usual_size(request, false);
     request->has_cut_last = super->length == 0;
 
     s3_algorithm_t *const kind = &request->stored_checksum.algorithm;
@@ -35,6 +36,49 @@ static void plan(s3_request_t *request)
          !(request->sees_bytes && s3_checksum_start(&request->checksum, *kind)))) {
         *kind = S3_CHECKSUM_NONE;
     }
+}
+
+static bool start(s3_request_t *request)
+{
+    ucp_objrdma_request_h super = &request->super;
+    const objrdma_wire_message_t *const asked = &super->opening;
+
+    request->sees_bytes = (super->pin == NULL) || (objrdma_pin_host_memory(super->pin) != NULL);
+    request->piece_size = s3_piece_usual_size(request, false);
+    request->lacks_size = !request->needs_head && !request->client->hides_sizes &&
+                          (request->client->dialect != UCP_OBJRDMA_DIALECT_HIPOBJECT) &&
+                          (asked->size > 0) && (asked->offset <= INT64_MAX / 2) &&
+                          (asked->size <= objrdma_least(asked->room, request->piece_size));
+    if (!request->lacks_size) {
+        return s3_stat_step(request);
+    }
+    super->length = asked->size;
+    request->has_cut_last = false;
+    request->state = S3_REQUEST_WAIT_PIECES;
+    return true;
+}
+
+bool s3_get_learn_size(s3_request_t *request, const s3_reply_t *reply)
+{
+    ucp_objrdma_request_h super = &request->super;
+    const bool has_range = s3_fields_header(&reply->headers, "Content-Range") != NULL;
+
+    if (!request->lacks_size || (!s3_reply_is_good(reply) && (reply->status != 416))) {
+        return true;
+    }
+    request->lacks_size = false;
+    if (!s3_reply_is_good(reply) || !has_range || !s3_reply_info(reply, &super->info) ||
+        !s3_reply_fits_range(reply, super->opening.offset, super->length, super->info.size)) {
+        request->client->hides_sizes |=
+            !has_range && s3_reply_is_good(reply) &&
+            (s3_reply_verdict(reply, super->length) == S3_VERDICT_MOVED);
+        request->state = S3_REQUEST_START;
+        return false;
+    }
+    super->info.field_mask &= ~UCP_OBJRDMA_OBJECT_INFO_FIELD_CRC32C; /* it may be the range's */
+    s3_request_name_version(request, s3_fields_header(&reply->headers, "ETag"),
+                            s3_fields_header(&reply->headers, "x-amz-version-id"));
+    return s3_request_has_wanted_version(request);
 }
 
 static bool cut_pieces(s3_request_t *request)
@@ -98,7 +142,8 @@ static bool move_pieces(s3_request_t *request)
     bool has_stepped = cut_pieces(request);
 
     has_stepped |= s3_pieces_step(request);
-    if (has_stepped || s3_has_failed(request) || deliver(request)) {
+    if (has_stepped || s3_has_failed(request) || (request->state == S3_REQUEST_START) ||
+        deliver(request)) {
         return true;
     }
     if (!request->has_cut_last || !objrdma_list_is_empty(&request->pieces)) {
@@ -155,6 +200,7 @@ static void restart(s3_request_t *request)
     request->cut_pieces = result->crc32c = 0;
     result->via = UCP_OBJRDMA_VIA_UNKNOWN;
     request->lacks_crc = request->has_unverified_piece = request->has_unpinned_piece = false;
+    request->needs_head = true;
     request->state = S3_REQUEST_START;
 }
 
@@ -162,6 +208,9 @@ bool s3_get_step(s3_request_t *request)
 {
     bool has_stepped;
 
+    if (request->state == S3_REQUEST_START) {
+        return start(request);
+    }
     if (request->state == S3_REQUEST_WAIT_PIECES) {
         has_stepped = move_pieces(request);
     } else if (request->state == S3_REQUEST_WAIT_CLOSING) {
@@ -172,7 +221,7 @@ bool s3_get_step(s3_request_t *request)
             plan(request);
         }
     }
-    if (may_restart(request)) {
+    if ((request->state == S3_REQUEST_START) || may_restart(request)) {
         restart(request);
         return true;
     }

@@ -21,9 +21,19 @@ static bool ask_for_explanation(s3_request_t *request)
     return s3_request_call(request, &ask, &request->call);
 }
 
-static bool take_head(s3_request_t *request)
+bool s3_request_has_wanted_version(s3_request_t *request)
 {
     const ucp_objrdma_object_info_t *const wanted = &request->super.opening.info;
+
+    if ((wanted->field_mask & UCP_OBJRDMA_OBJECT_INFO_FIELD_VERSION) &&
+        (wanted->version != request->super.info.version)) {
+        s3_fail(request, CHANGED, "the object has another version than the one asked for");
+    }
+    return !s3_has_failed(request);
+}
+
+static bool take_head(s3_request_t *request)
+{
     const s3_reply_t *const reply = &request->call->reply;
     ucp_objrdma_object_info_t *const info = &request->super.info;
 
@@ -39,9 +49,7 @@ static bool take_head(s3_request_t *request)
     }
     s3_request_name_version(request, s3_fields_header(&reply->headers, "ETag"),
                             s3_fields_header(&reply->headers, "x-amz-version-id"));
-    if ((wanted->field_mask & UCP_OBJRDMA_OBJECT_INFO_FIELD_VERSION) &&
-        (wanted->version != info->version)) {
-        s3_fail(request, CHANGED, "the object has another version than the one asked for");
+    if (!s3_request_has_wanted_version(request)) {
         return false;
     }
     request->stored_checksum = s3_reply_object_checksum(reply);

@@ -95,6 +95,11 @@ static bool start(s3_piece_t *piece)
                                                               : s3_token_send(piece);
 }
 
+static bool has_reply(s3_piece_t *piece)
+{
+    return piece->call->has_ended && s3_get_learn_size(piece->request, &piece->call->reply);
+}
+
 bool s3_piece_step(s3_piece_t *piece)
 {
     switch (piece->state) {
@@ -104,9 +109,9 @@ bool s3_piece_step(s3_piece_t *piece)
     case S3_PIECE_START:
         return start(piece);
     case S3_PIECE_WAIT_PLAIN_REPLY:
-        return s3_transfer_take_plain_reply(piece);
+        return has_reply(piece) && s3_transfer_take_plain_reply(piece);
     case S3_PIECE_WAIT_TOKEN_REPLY:
-        return piece->call->has_ended && s3_token_take_reply(piece);
+        return has_reply(piece) && s3_token_take_reply(piece);
     case S3_PIECE_WAIT_SIZE:
         return piece->call->has_ended && s3_token_take_size(piece);
     case S3_PIECE_WAIT_EXCHANGE:

@@ -200,9 +200,12 @@ s3_digest_t s3_reply_rdma_checksum(const s3_reply_t *reply)
 bool s3_reply_info(const s3_reply_t *reply, ucp_objrdma_object_info_t *info)
 {
     const s3_digest_t checksum = s3_reply_object_checksum(reply);
+    const char *const range = header(reply, "Content-Range");
+    const char *const slash = (range != NULL) ? strchr(range, '/') : NULL;
     uint64_t size;
 
-    if (!s3_decimal_parse(header(reply, "Content-Length"), &size) || (size > INT64_MAX)) {
+    if (!s3_decimal_parse((slash != NULL) ? slash + 1 : header(reply, "Content-Length"), &size) ||
+        (size > INT64_MAX)) {
         return false;
     }
     *info =

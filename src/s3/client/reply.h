@@ -54,7 +54,7 @@ s3_digest_t s3_reply_object_checksum(const s3_reply_t *reply);
 /* The checksum of the bytes that went by RDMA, likewise. */
 s3_digest_t s3_reply_rdma_checksum(const s3_reply_t *reply);
 
-/* From a HEAD. False if it has no size. */
+/* From a HEAD, or from a range with its Content-Range. False if it has no size. */
 bool s3_reply_info(const s3_reply_t *reply, ucp_objrdma_object_info_t *info);
 
 /* Copies an ETag, which may be NULL, without its quotes. One that is unfit for a header gives "".

@@ -11,7 +11,7 @@ static uint64_t object_offset(const s3_piece_t *piece)
 
 static bool is_whole_object(const s3_piece_t *piece)
 {
-    return piece->length == piece->request->super.info.size;
+    return !piece->request->lacks_size && (piece->length == piece->request->super.info.size);
 }
 
 static void ask_to_put(const s3_piece_t *piece, s3_ask_t *ask)

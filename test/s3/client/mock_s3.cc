@@ -159,8 +159,9 @@ web_reply mock_s3::get(const web_request &request)
         reply.status = 206;
         reply.body =
             object.substr(first, std::stoul(range.substr(range.find('-') + 1)) - first + 1);
-        reply.headers["Content-Range"] =
-            "bytes " + range.substr(6) + "/" + std::to_string(object.size());
+        reply.headers["Content-Range"] = "bytes " + std::to_string(first) + "-" +
+                                         std::to_string(first + reply.body.size() - 1) + "/" +
+                                         std::to_string(object.size());
     }
     if (acts_as == manner::DRAFT_DECLINE && !request.token().empty()) {
         reply.headers["x-amz-rdma-reply"] = "501";

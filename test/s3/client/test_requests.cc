@@ -26,6 +26,41 @@ TEST_F(s3_client, a_range_is_cut_at_the_end_of_the_object)
     EXPECT_EQ(OUTCOME(NOT_FOUND), run(ucp_objrdma_object_stat, named("absent")).outcome);
 }
 
+class small_range : public s3_client, public testing::WithParamInterface<manner>
+{
+};
+
+TEST_P(small_range, needs_a_head_only_where_its_answer_leaves_doubt)
+{
+    const bytes object = pattern(5000);
+
+    server.acts_as = GetParam();
+    server.store("/b/k", object);
+    for (const size_t offset : {0, 4000, 4500, 5000}) {
+        got = zeros(1000);
+
+        ucp_objrdma_request_params_t request = with(got);
+        request.field_mask |= UCP_OBJRDMA_REQUEST_FIELD_OFFSET | UCP_OBJRDMA_REQUEST_FIELD_SIZE;
+        request.offset = offset;
+        request.size = got.size();
+        server.requests.clear();
+
+        const ending end = run(ucp_objrdma_object_get, request);
+        EXPECT_EQ(5000u, end.info.size) << end.message;
+        EXPECT_BYTES(object.substr(offset, 1000), got.substr(0, end.rdma_bytes + end.http_bytes));
+        EXPECT_EQ(offset <= 4000 && GetParam() != manner::ELBENCHO,
+                  server.trace().find("HEAD") == bytes::npos);
+        EXPECT_EQ(GetParam() == manner::SEAWEEDFS, !notices.empty());
+
+        request.field_mask |= UCP_OBJRDMA_REQUEST_FIELD_VERSION;
+        request.version = end.info.version + 1;
+        EXPECT_EQ(OUTCOME(CHANGED), run(ucp_objrdma_object_get, request).outcome);
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(each, small_range,
+                         testing::Values(manner::FAITHFUL, manner::ELBENCHO, manner::SEAWEEDFS));
+
 /* Gives at most 30,000 bytes at a time, and nothing at every other call. */
 struct halting_source {
     bytes left;
