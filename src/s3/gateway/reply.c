@@ -94,11 +94,12 @@ static ssize_t read_job(void *arg, uint64_t position, char *buffer, size_t room)
 {
     gateway_request_t *request = arg;
     gateway_reply_t *reply = &request->reply;
+    static const char prolog[] = S3_XML_PROLOG;
 
-    if (position < strlen(S3_XML_PROLOG)) {
-        const size_t length = objrdma_least(room, strlen(S3_XML_PROLOG) - position);
+    if (position < sizeof(prolog) - 1) {
+        const size_t length = objrdma_least(room, sizeof(prolog) - 1 - position);
 
-        memcpy(buffer, &S3_XML_PROLOG[position], length);
+        memcpy(buffer, &prolog[position], length);
         return (ssize_t)length;
     }
     if ((reply->job != NULL) && !work(request)) {

@@ -132,7 +132,9 @@ def head_of(method: str, path: str, query: Fields, headers: Fields) -> bytes:
 
 def begin(method: str, path: str, length: int, headers: Fields | None = None) -> socket.socket:
     """Sends the head of a signed request, and leaves the rest to the test."""
-    signed = Signer().authorize(method, path, {}, {"content-length": str(length), **(headers or {})})
+    signed = Signer().authorize(
+        method, path, {}, {"content-length": str(length), **(headers or {})}
+    )
     line = connect()
     line.sendall(head_of(method, path, {}, signed))
     return line

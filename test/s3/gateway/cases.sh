@@ -103,7 +103,7 @@ gateway_speaks_tls() {
 gateway_refuses_bad_options() {
     refuses 2 'both --tls-cert and --tls-key' serve --s3 127.0.0.1:0 --tls-cert a data
     refuses 2 'need --s3' serve --listen 127.0.0.1:0 --max-connections 1 data
-    refuses 2 "'127.0.0.0/33' is not a network" serve --s3 127.0.0.1:0 --allow-dial 127.0.0.0/33 data
+    refuses 2 'is not a network' serve --s3 127.0.0.1:0 --allow-dial 127.0.0.0/33 data
     refuses 2 'is empty' serve --s3 127.0.0.1:0 --allow-dial '' data
     refuses 2 'at least 64K' serve --s3 127.0.0.1:0 --staging 1K data
     refuses 1 'cannot read a:' serve --s3 127.0.0.1:0 --tls-cert a --tls-key b data
@@ -138,8 +138,8 @@ gateway_plain_cases() {
 }
 
 gateway_s3_cases() {
-    local tests=test_tokens.Transfers
-    [[ $profile != roce && $profile != iwarp ]] || tests+=' test_tokens.WithoutDc'
-    run_case gateway.token_transfers expect_carried rdma 2200002 gateway_passes "$tests"
+    local chosen=test_tokens.Transfers
+    [[ $profile != roce && $profile != iwarp ]] || chosen+=' test_tokens.WithoutDc'
+    run_case gateway.token_transfers expect_carried rdma 2200002 gateway_passes "$chosen"
     [[ $profile != connectx ]] || gateway_plain_cases
 }

@@ -3,8 +3,8 @@
 
 # run_s3_tool COMMAND...: it knows no endpoint but the gateway, and no retry hides a failure.
 run_s3_tool() {
-    timeout "${APPS_TIMEOUT:-90}" env HOME="$PWD" NO_PROXY='*' no_proxy='*' \
-        AWS_EC2_METADATA_DISABLED=true AWS_DEFAULT_REGION=eu-west-3 AWS_MAX_ATTEMPTS=1 AWS_PAGER= "$@"
+    timeout "${APPS_TIMEOUT:-90}" env HOME="$PWD" NO_PROXY='*' no_proxy='*' AWS_PAGER= \
+        AWS_EC2_METADATA_DISABLED=true AWS_DEFAULT_REGION=eu-west-3 AWS_MAX_ATTEMPTS=1 "$@"
 }
 
 # A tree with awkward names, an empty file, and one that takes several parts.
@@ -39,7 +39,7 @@ expect_no_refusal() {
 
 # awscli_works PROGRAM [tls]: over TLS a current one sends aws-chunked bodies with a trailer.
 awscli_works() {
-    local aws=(run_s3_tool "$1") options=() trust=()
+    local aws=(run_s3_tool "$1") options=() trust=() link
     if [[ ${2:-} == tls ]]; then
         make_gateway_certificate own
         options=(--tls-cert own.crt --tls-key own.key) trust=(--cacert own.crt)
@@ -56,12 +56,13 @@ awscli_works() {
     expect_equal '' "$("${aws[@]}" sync --dryrun --size-only --page-size 1 tree s3://bucket/tree)"
     "${aws[@]}" cp --quiet --recursive s3://bucket/tree s3://bucket/copy
     grep 'UploadPartCopy: 200.*: bucket/copy/large' server.log
-    curl -sSf --noproxy '*' "${trust[@]}" -D headers "$("${aws[@]}" presign s3://bucket/copy/large)" |
-        cmp - tree/large
+    link=$("${aws[@]}" presign s3://bucket/copy/large)
+    curl -sSf --noproxy '*' "${trust[@]}" -D headers "$link" | cmp - tree/large
     grep -i '^x-amz-meta-colour: blue' headers
 
     put_by_rdma
-    expect_equal 'copy/ rdma/ tree/' "$("${aws[@]}" ls --page-size 2 s3://bucket | grep -o '[a-z]*/' | xargs)"
+    expect_equal 'PRE copy/ PRE rdma/ PRE tree/' \
+        "$("${aws[@]}" ls --page-size 2 s3://bucket | xargs)"
     "${aws[@]}" sync --quiet s3://bucket back
     diff -r tree back/tree
     diff -r tree back/copy

@@ -4,8 +4,26 @@ import hashlib
 import os
 import socket
 
-from caller import (CHECKSUMS, Case, Fields, Reply, Signer, begin, call, checksum, connect, encode,
-                    etag_of, log, metric, receive, send, sha256, uploads, wait_until)
+from caller import (
+    CHECKSUMS,
+    Case,
+    Fields,
+    Reply,
+    Signer,
+    begin,
+    call,
+    checksum,
+    connect,
+    encode,
+    etag_of,
+    log,
+    metric,
+    receive,
+    send,
+    sha256,
+    uploads,
+    wait_until,
+)
 
 DATA = os.urandom(3000)
 SIGNED = "STREAMING-AWS4-HMAC-SHA256-PAYLOAD"

@@ -40,8 +40,12 @@ class Lists(Case):
             prefix = dice.choice(["", dice.choice(keys)[: dice.randint(1, 5)]])
             after = dice.choice(["", dice.choice(keys)[: dice.randint(1, 9)]])
             delimiter = dice.choice(["", "/", "/", "-", "--"])
-            query = {"prefix": prefix, "delimiter": delimiter, "encoding-type": "url",
-                     "max-keys": dice.choice(["2", "7", "1000"])}
+            query = {
+                "prefix": prefix,
+                "delimiter": delimiter,
+                "encoding-type": "url",
+                "max-keys": dice.choice(["2", "7", "1000"]),
+            }
             expected = model(keys, prefix, delimiter, after)
             first = {**query, "marker": after}
             self.assertEqual(expected, self.walk(first, "marker", "NextMarker"), first)
@@ -65,6 +69,8 @@ class Lists(Case):
         query = {"prefix": "paged", "max-buckets": "2"}
         first = call("GET", "/", query=query)
         self.assertEqual(["paged", "paged-2"], first.texts("Buckets/Bucket/Name"))
-        last = call("GET", "/", query={**query, "continuation-token": first.text("ContinuationToken")})
+        last = call(
+            "GET", "/", query={**query, "continuation-token": first.text("ContinuationToken")}
+        )
         self.assertEqual(["paged2"], last.texts("Buckets/Bucket/Name"))
         self.assertEqual([], last.texts("ContinuationToken"))

@@ -4,8 +4,22 @@ import hashlib
 import os
 from pathlib import Path
 
-from caller import (CHECKSUMS, Case, Fields, Reply, Signer, call, checksum, connect, encode, etag_of,
-                    head_of, receive, uploads, wait_until)
+from caller import (
+    CHECKSUMS,
+    Case,
+    Fields,
+    Reply,
+    Signer,
+    call,
+    checksum,
+    connect,
+    encode,
+    etag_of,
+    head_of,
+    receive,
+    uploads,
+    wait_until,
+)
 
 PARTS = {1: os.urandom(3000), 7: b"", 10: os.urandom(1), 10000: os.urandom(500)}
 WHOLE = b"".join(PARTS.values())
@@ -13,7 +27,9 @@ WHOLE = b"".join(PARTS.values())
 
 class Uploading(Case):
     def create(self, headers: Fields | None = None) -> str:
-        self.upload = self.good(call("POST", self.key, b"", headers, {"uploads": ""})).text("UploadId")
+        self.upload = self.good(call("POST", self.key, b"", headers, {"uploads": ""})).text(
+            "UploadId"
+        )
         return self.upload
 
     def part(self, number: int, data: bytes, headers: Fields | None = None) -> Reply:
@@ -24,8 +40,10 @@ class Uploading(Case):
         return [(n, self.good(self.part(n, data)).headers["etag"]) for n, data in PARTS.items()]
 
     def complete(self, parts: list[tuple[int, str]], headers: Fields | None = None) -> Reply:
-        text = "".join(f"<Part>\r\n <ETag> {etag} </ETag><PartNumber>{number}</PartNumber></Part>"
-                       for number, etag in parts)
+        text = "".join(
+            f"<Part>\r\n <ETag> {etag} </ETag><PartNumber>{number}</PartNumber></Part>"
+            for number, etag in parts
+        )
         body = f"<CompleteMultipartUpload>{text}</CompleteMultipartUpload>".encode()
         return call("POST", self.key, body, headers, {"uploadId": self.upload})
 
@@ -47,15 +65,26 @@ class Multipart(Uploading):
         self.assertEqual(etag, self.good(self.complete(parts)).text("ETag"))
         self.holds(WHOLE)
         head = call("HEAD", self.key).headers
-        self.assertEqual((etag, "b", None), (head["etag"], head["x-amz-meta-a"], head["upload-path"]))
+        self.assertEqual(
+            (etag, "b", None), (head["etag"], head["x-amz-meta-a"], head["upload-path"])
+        )
         self.is_gone()
         self.refused(self.complete(parts), 404, "NoSuchUpload")
 
     def test_checksums(self) -> None:
-        for name, kind in [("crc32", "FULL_OBJECT"), ("crc32c", "FULL_OBJECT"), ("crc64nvme", ""),
-                           ("crc32", ""), ("sha256", "COMPOSITE")]:
-            self.create({"x-amz-checksum-algorithm": name.upper(),
-                         **({"x-amz-checksum-type": kind} if kind else {})})
+        for name, kind in [
+            ("crc32", "FULL_OBJECT"),
+            ("crc32c", "FULL_OBJECT"),
+            ("crc64nvme", ""),
+            ("crc32", ""),
+            ("sha256", "COMPOSITE"),
+        ]:
+            self.create(
+                {
+                    "x-amz-checksum-algorithm": name.upper(),
+                    **({"x-amz-checksum-type": kind} if kind else {}),
+                }
+            )
             self.refused(self.part(1, b"", checksum("sha1", b"")), 400, "InvalidRequest")
             parts, compute, header = self.send_all(), CHECKSUMS[name], f"x-amz-checksum-{name}"
             if kind == "FULL_OBJECT" or name == "crc64nvme":
@@ -92,7 +121,9 @@ class Multipart(Uploading):
         self.refused(reply, 404, "NoSuchUpload")
         for self.upload in ["", "..", "0" * 32, f"../../{self.name}"]:
             self.refused(self.part(1, b""), 404, "NoSuchUpload")
-            self.refused(call("DELETE", self.key, query={"uploadId": self.upload}), 404, "NoSuchUpload")
+            self.refused(
+                call("DELETE", self.key, query={"uploadId": self.upload}), 404, "NoSuchUpload"
+            )
 
     def test_abort_during_a_part(self) -> None:
         query = {"partNumber": "2", "uploadId": self.create()}
@@ -132,7 +163,9 @@ class Multipart(Uploading):
             query["upload-id-marker"] = reply.text("NextUploadIdMarker")
         self.assertEqual(sorted(made), listed)
         reply = call("GET", self.bucket, query={"uploads": "", "delimiter": "/", "key-marker": "a"})
-        self.assertEqual(("d/", "z\n<"), (reply.text("CommonPrefixes/Prefix"), reply.text("Upload/Key")))
+        self.assertEqual(
+            ("d/", "z\n<"), (reply.text("CommonPrefixes/Prefix"), reply.text("Upload/Key"))
+        )
 
     def test_long_work_keeps_the_line_alive(self) -> None:
         data = os.urandom(1000003) * 34

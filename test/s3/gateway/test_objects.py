@@ -60,8 +60,14 @@ class Objects(Case):
 
     def test_ranges(self) -> None:
         etag = self.put(b"0123456789").headers["etag"]
-        for text, first, last in [("2-4", 2, 4), ("7-", 7, 9), ("-3", 7, 9), ("-30", 0, 9),
-                                  ("9-" + "9" * 30, 9, 9), (" 0 - 0", 0, 0)]:
+        for text, first, last in [
+            ("2-4", 2, 4),
+            ("7-", 7, 9),
+            ("-3", 7, 9),
+            ("-30", 0, 9),
+            ("9-" + "9" * 30, 9, 9),
+            (" 0 - 0", 0, 0),
+        ]:
             reply = call("GET", self.key, headers={"range": f"Bytes={text}", "if-range": etag})
             self.assertEqual(b"0123456789"[first : last + 1], self.good(reply, 206).body)
             self.assertEqual(f"bytes {first}-{last}/10", reply.headers["content-range"])
@@ -69,15 +75,23 @@ class Objects(Case):
             reply = call("GET", self.key, headers={"range": f"bytes={text}"})
             self.refused(reply, 416, "InvalidRange")
             self.assertEqual("bytes */10", reply.headers["content-range"])
-        for headers in [{"range": "bytes=4-2"}, {"range": "bytes=0-1,3-4"}, {"range": "bytes=-"},
-                        {"range": "bytes=0-1", "if-range": '"other"'}]:
+        for headers in [
+            {"range": "bytes=4-2"},
+            {"range": "bytes=0-1,3-4"},
+            {"range": "bytes=-"},
+            {"range": "bytes=0-1", "if-range": '"other"'},
+        ]:
             self.assertEqual(b"0123456789", self.good(call("GET", self.key, headers=headers)).body)
 
     def test_metadata(self) -> None:
         # The second is more than an extended attribute holds on ext4.
         for length in [10, 6000]:
-            kept = {"content-type": "text/plain", "content-disposition": "x" * length,
-                    "x-amz-meta-empty": "", "x-amz-meta-text": '<a href="b">: c'}
+            kept = {
+                "content-type": "text/plain",
+                "content-disposition": "x" * length,
+                "x-amz-meta-empty": "",
+                "x-amz-meta-text": '<a href="b">: c',
+            }
             etag = self.put(b"data", {**kept, "x-other": "dropped"}).headers["etag"]
             got = call("GET", self.key).headers
             self.assertEqual(kept, {name: got[name] for name in kept})
@@ -119,7 +133,9 @@ class Objects(Case):
         copy = {"x-amz-copy-source": quote(source[1:]), "x-amz-meta-a": "new"}
         self.assertEqual(etag_of(data), self.put(b"", copy).text("ETag"))
         self.assertEqual("old", call("HEAD", self.key).headers["x-amz-meta-a"])
-        self.put(b"", {**copy, "x-amz-copy-source": self.key, "x-amz-metadata-directive": "REPLACE"})
+        self.put(
+            b"", {**copy, "x-amz-copy-source": self.key, "x-amz-metadata-directive": "REPLACE"}
+        )
         self.assertEqual("new", call("HEAD", self.key).headers["x-amz-meta-a"])
         for changed, status, code in [
             ({"x-amz-copy-source-if-match": '"other"'}, 412, "PreconditionFailed"),
@@ -160,7 +176,9 @@ class Conditions(Case):
         self.refused(call("PUT", self.key, b"", {"if-none-match": "*"}), 412, "PreconditionFailed")
         second = self.put(b"second", {"if-match": first}).headers["etag"]
         for method in ["PUT", "DELETE"]:
-            self.refused(call(method, self.key, b"", {"if-match": first}), 412, "PreconditionFailed")
+            self.refused(
+                call(method, self.key, b"", {"if-match": first}), 412, "PreconditionFailed"
+            )
         self.holds(b"second")
         self.good(call("DELETE", self.key, b"", {"if-match": second}), 204)
 
@@ -179,8 +197,16 @@ class Conditions(Case):
 
 class Keys(Case):
     def test_text_stays_text(self) -> None:
-        keys = sorted(["a..b/..c", "<Key>&amp;\"']]></Key>", "line\r\nbreak\n", " a+b %41?#=;ü ",
-                       "\\x", "/".join(["k" * 204] * 5)])
+        keys = sorted(
+            [
+                "a..b/..c",
+                "<Key>&amp;\"']]></Key>",
+                "line\r\nbreak\n",
+                " a+b %41?#=;ü ",
+                "\\x",
+                "/".join(["k" * 204] * 5),
+            ]
+        )
         for key in keys:
             self.good(call("PUT", f"{self.bucket}/{key}", key.encode()))
             self.assertEqual(key.encode(), call("GET", f"{self.bucket}/{key}").body)
@@ -189,8 +215,12 @@ class Keys(Case):
         reply = call("GET", self.bucket, query={"encoding-type": "url"})
         self.assertEqual([quote(key) for key in keys], reply.texts("Contents/Key"))
 
-        listed = "".join(f"<Object><Key>{escape(key, {chr(13): '&#13;'})}</Key></Object>" for key in keys)
-        reply = call("POST", self.bucket, f"<Delete>{listed}</Delete>".encode(), query={"delete": ""})
+        listed = "".join(
+            f"<Object><Key>{escape(key, {chr(13): '&#13;'})}</Key></Object>" for key in keys
+        )
+        reply = call(
+            "POST", self.bucket, f"<Delete>{listed}</Delete>".encode(), query={"delete": ""}
+        )
         self.assertEqual(keys, self.good(reply).texts("Deleted/Key"))
         self.assertEqual([], os.listdir(self.folder))
         wait_until(lambda: "DeleteObjects" in log())
@@ -223,13 +253,19 @@ class Keys(Case):
     def test_bad_lists_delete_nothing(self) -> None:
         self.put(b"old")
         one = "<Object><Key>k</Key></Object>"
-        for text in [f"<Delete>{one}", f"<Other>{one}</Other>", f"<Delete>{one * 1001}</Delete>",
-                     f"<Delete>{one}<Object/></Delete>",
-                     f'<!DOCTYPE d [<!ENTITY e "k">]><Delete>{one}</Delete>']:
+        for text in [
+            f"<Delete>{one}",
+            f"<Other>{one}</Other>",
+            f"<Delete>{one * 1001}</Delete>",
+            f"<Delete>{one}<Object/></Delete>",
+            f'<!DOCTYPE d [<!ENTITY e "k">]><Delete>{one}</Delete>',
+        ]:
             reply = call("POST", self.bucket, text.encode(), query={"delete": ""})
             self.refused(reply, 400, "MalformedXML")
         body = f"<Delete>{one}</Delete>".encode()
-        reply = call("POST", self.bucket, body, {"x-amz-checksum-crc32": "AAAAAA=="}, {"delete": ""})
+        reply = call(
+            "POST", self.bucket, body, {"x-amz-checksum-crc32": "AAAAAA=="}, {"delete": ""}
+        )
         self.refused(reply, 400, "BadDigest")
         body = body.replace(b"</Key>", b"</Key><VersionId>1</VersionId>")
         reply = call("POST", self.bucket, body, query={"delete": ""})

@@ -5,8 +5,20 @@ import signal
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from caller import (Case, Signer, begin, call, connect, head_of, log, metric, receive, send, uploads,
-                    wait_until)
+from caller import (
+    Case,
+    Signer,
+    begin,
+    call,
+    connect,
+    head_of,
+    log,
+    metric,
+    receive,
+    send,
+    uploads,
+    wait_until,
+)
 from test_multipart import WHOLE, Uploading
 
 
@@ -46,8 +58,11 @@ class Sizes(Case):
         self.refused(send("GET", "/.objrdma/metrics", {}, {}, b"x"), 400, "InvalidRequest")
 
     def test_accounts(self) -> None:
-        names = ['bytes_total{path="http",direction="put"}', 'bytes_total{path="http",direction="get"}',
-                 'requests_total{call="GetObject",status="4xx"}']
+        names = [
+            'bytes_total{path="http",direction="put"}',
+            'bytes_total{path="http",direction="get"}',
+            'requests_total{call="GetObject",status="4xx"}',
+        ]
         wait_until(lambda: metric("running_requests") == 1)
         before = [metric(name) for name in names]
         self.put(b"12345")
@@ -55,7 +70,9 @@ class Sizes(Case):
         request = call("GET", self.key + "2").headers["x-amz-request-id"]
         wait_until(lambda: log().count(f": {self.name}/k") == 3)
         self.assertEqual([5, 3, 1], [metric(name) - old for name, old in zip(names, before)])
-        self.assertRegex(log(), f"{request} GetObject: 404, 0 bytes .* NoSuchKey .*: {self.name}/k2\n")
+        self.assertRegex(
+            log(), f"{request} GetObject: 404, 0 bytes .* NoSuchKey .*: {self.name}/k2\n"
+        )
         self.assertRegex(log(), f"PutObject: 200, 5 bytes via http in [0-9.]+ s: {self.name}/k\n")
 
 
@@ -65,11 +82,21 @@ class ReadOnly(Case):
     def test_anyone_reads_and_none_writes(self) -> None:
         (self.folder / "k").write_bytes(b"old")
         self.assertEqual(b"old", self.good(send("GET", self.key, {}, {})).body)
-        self.assertEqual([], self.good(send("GET", self.bucket, {"uploads": ""}, {})).texts("Upload"))
-        for method, path, query in [("PUT", self.key, ""), ("DELETE", self.key, ""), ("PUT", "/b", ""),
-                                    ("POST", self.key, "uploads"), ("POST", self.bucket, "delete"),
-                                    ("DELETE", self.key, "uploadId"), ("DELETE", self.bucket, "")]:
-            self.refused(call(method, path, query={query: ""} if query else {}), 403, "AccessDenied")
+        self.assertEqual(
+            [], self.good(send("GET", self.bucket, {"uploads": ""}, {})).texts("Upload")
+        )
+        for method, path, query in [
+            ("PUT", self.key, ""),
+            ("DELETE", self.key, ""),
+            ("PUT", "/b", ""),
+            ("POST", self.key, "uploads"),
+            ("POST", self.bucket, "delete"),
+            ("DELETE", self.key, "uploadId"),
+            ("DELETE", self.bucket, ""),
+        ]:
+            self.refused(
+                call(method, path, query={query: ""} if query else {}), 403, "AccessDenied"
+            )
         self.holds(b"old")
         self.assertEqual([self.name], os.listdir("data"))
 
@@ -89,7 +116,9 @@ class TwoServers(Uploading):
     def test_one_winner(self) -> None:
         for turn in range(8):
             key, lines = f"{self.key}{turn}", []
-            headers = Signer().authorize("PUT", key, {}, {"content-length": "1", "if-none-match": "*"})
+            headers = Signer().authorize(
+                "PUT", key, {}, {"content-length": "1", "if-none-match": "*"}
+            )
             for name in ["ENDPOINT", "SECOND"] * 2:
                 lines.append(connect(urlsplit(os.environ[name]).netloc))
                 lines[-1].sendall(head_of("PUT", key, {}, headers))

@@ -9,8 +9,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from caller import (CHECKSUMS, PATIENCE, Fields, Reply, Signer, begin, call, checksum, encode,
-                    etag_of, log, metric, receive, send, uploads, wait_until)
+from caller import (
+    CHECKSUMS,
+    PATIENCE,
+    Fields,
+    Reply,
+    Signer,
+    begin,
+    call,
+    checksum,
+    encode,
+    etag_of,
+    log,
+    metric,
+    receive,
+    send,
+    uploads,
+    wait_until,
+)
 from test_multipart import Uploading
 
 OURS, CUOBJECT = 0, 1
@@ -22,8 +38,12 @@ LOOPBACK_GID = "00000000000000000000ffff7f000001"
 
 class Holder:
     def __init__(self) -> None:
-        self.process = subprocess.Popen(shlex.split(os.environ["HOLDER"]), text=True,
-                                        stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        self.process = subprocess.Popen(
+            shlex.split(os.environ["HOLDER"]),
+            text=True,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
 
     def ask(self, line: str) -> str:
         assert self.process.stdin and self.process.stdout
@@ -48,7 +68,9 @@ class Holder:
 
 
 def moved(direction: str) -> int:
-    return sum(metric(f'bytes_total{{path="{path}",direction="{direction}"}}') for path in ["rc", "dc"])
+    return sum(
+        metric(f'bytes_total{{path="{path}",direction="{direction}"}}') for path in ["rc", "dc"]
+    )
 
 
 class WithHolder(Uploading):
@@ -61,8 +83,14 @@ class WithHolder(Uploading):
 
     def confirmed(self, reply: Reply, count: int, status: int = 200) -> Reply:
         headers = self.good(reply, status).headers
-        self.assertEqual((str(status), str(count), "0"), (headers["x-amz-rdma-reply"],
-                         headers["x-amz-rdma-bytes-transferred"], headers["content-length"]))
+        self.assertEqual(
+            (str(status), str(count), "0"),
+            (
+                headers["x-amz-rdma-reply"],
+                headers["x-amz-rdma-bytes-transferred"],
+                headers["content-length"],
+            ),
+        )
         return reply
 
     def is_declined(self, token: Fields) -> None:
@@ -93,7 +121,9 @@ class Transfers(WithHolder):
             headers = self.confirmed(call("GET", self.key, headers=token), len(data)).headers
         self.assertTrue(data + b"\0" == Path("window").read_bytes())
         self.assertEqual((etag, "b"), (headers["etag"], headers["x-amz-meta-a"]))
-        self.assertEqual((before[0] + len(data), before[1] + len(data)), (moved("put"), moved("get")))
+        self.assertEqual(
+            (before[0] + len(data), before[1] + len(data)), (moved("put"), moved("get"))
+        )
 
     def test_our_token(self) -> None:
         self.round_trip(OURS)
@@ -106,8 +136,12 @@ class Transfers(WithHolder):
         with self.holder.window(b"." * 12, WRITE) as token:
             reply = call("GET", self.key, headers={**token, "range": "bytes=4990-6000"})
             self.refused(call("GET", self.key, headers=token), 400, "InvalidRDMAToken")
-            self.assertIsNone(self.good(call("HEAD", self.key, headers=token)).headers["x-amz-rdma-reply"])
-        self.assertEqual("bytes 4990-4999/5000", self.confirmed(reply, 10, 206).headers["content-range"])
+            self.assertIsNone(
+                self.good(call("HEAD", self.key, headers=token)).headers["x-amz-rdma-reply"]
+            )
+        self.assertEqual(
+            "bytes 4990-4999/5000", self.confirmed(reply, 10, 206).headers["content-range"]
+        )
         self.assertEqual(DATA[4990:] + b"..", Path("window").read_bytes())
         expected = "CRC32C " + encode(CHECKSUMS["crc32c"](DATA[4990:]))
         self.assertEqual(expected, reply.headers["x-amz-rdma-checksum"])
@@ -136,7 +170,9 @@ class Transfers(WithHolder):
             self.refused(call("PUT", self.key, b"body", token), 400, "InvalidRequest")
             self.refused(call("GET", self.key, headers=token), 400, "InvalidRDMAToken")
             self.holds(b"old")
-            self.confirmed(call("PUT", self.key, b"", {**token, **checksum("sha256", DATA)}), len(DATA))
+            self.confirmed(
+                call("PUT", self.key, b"", {**token, **checksum("sha256", DATA)}), len(DATA)
+            )
         self.holds(DATA)
 
     def test_window_shorter_than_its_token(self) -> None:
@@ -158,7 +194,11 @@ class Refusals(WithHolder):
         self.holds(b"old")
 
     def test_unknown_dialects(self) -> None:
-        for token in ["1000:10:ofi1:00", "rc:1:1000:10:5", "0000000000001000:0000000000000010:v9:0"]:
+        for token in [
+            "1000:10:ofi1:00",
+            "rc:1:1000:10:5",
+            "0000000000001000:0000000000000010:v9:0",
+        ]:
             self.is_declined({TOKEN: token})
         for name in ["x-rdma-info", "x-cuobj-rdma-descr"]:
             self.is_declined({name: "any"})
@@ -169,9 +209,13 @@ class Refusals(WithHolder):
         third = f"{LOOPBACK_GID}:4705:0018a2d4:00007f3a5c200000:0000000000100000"
         for token in [{TOKEN: first}, {"x-amz-rc-rdma-token": third}]:
             for method in ["PUT", "GET"]:
-                headers = self.refused(call(method, self.key, b"", token), 501, "NotImplemented").headers
-                self.assertEqual(("501", "unsupported"),
-                                 (headers["x-amz-rdma-reply"], headers["x-amz-rdma-protocol-status"]))
+                headers = self.refused(
+                    call(method, self.key, b"", token), 501, "NotImplemented"
+                ).headers
+                self.assertEqual(
+                    ("501", "unsupported"),
+                    (headers["x-amz-rdma-reply"], headers["x-amz-rdma-protocol-status"]),
+                )
         self.holds(b"old")
 
     def test_revoked_window(self) -> None:
@@ -192,7 +236,9 @@ class Refusals(WithHolder):
 
 class WithoutDc(WithHolder):
     def test_cuobjects_token(self) -> None:
-        self.is_declined({TOKEN: f"00007f3a5c200000:00100000:0018a2d4:0000:0012b7:1:{LOOPBACK_GID}"})
+        self.is_declined(
+            {TOKEN: f"00007f3a5c200000:00100000:0018a2d4:0000:0012b7:1:{LOOPBACK_GID}"}
+        )
 
 
 class NeverDialled(WithHolder):
