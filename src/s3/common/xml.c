@@ -95,7 +95,7 @@ s3_xml_t *s3_xml_parse(const void *data, size_t size, const char **why_p)
         return NULL;
     }
     /* Servers send white space ahead of a slow answer, to keep the connection alive. */
-    for (; (size > 0) && (memchr(" \t\r\n", *start, 4) != NULL); --size) {
+    for (; (size > 0) && (*start != '\0') && (strchr(" \t\r\n", *start) != NULL); --size) {
         ++start;
     }
     XML_SetUserData(reader.parser, &reader);
