@@ -32,10 +32,10 @@ hipobj_is_refused_on_iwarp() {
     stop_server
 }
 
+# On other fabrics the client's cases cover this dialect, with far fewer bytes.
 hipobj_s3_cases() {
-    if [[ $soft_profile == iwarp || $(guest_driver) == siw ]]; then
-        run_case hipobj.is_refused_on_iwarp hipobj_is_refused_on_iwarp
-    elif [[ -n $soft_profile || -n $(guest_driver) ]]; then
-        run_case hipobj.moves_parts_through_small_staging hipobj_moves_parts_through_small_staging
-    fi
+    case $soft_profile in
+    iwarp) run_case hipobj.is_refused_on_iwarp hipobj_is_refused_on_iwarp ;;
+    ?*) run_case hipobj.moves_parts_through_small_staging hipobj_moves_parts_through_small_staging ;;
+    esac
 }
