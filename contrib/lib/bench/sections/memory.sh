@@ -17,9 +17,18 @@ footprint() {
     sample 'A worker' 'resident memory for each of 32 further peers' KiB lower "$1" "$per_peer"
 }
 
+# UCX over TCP on loopback shows how much of the start is UCX's own.
+start_of_ucx_alone() {
+    local seconds
+    UCX_TLS=tcp UCX_NET_DEVICES=lo "$programs/footprint" 1 >client.log 2>errors.log || return
+    read -r seconds _ < <(tail -n 1 client.log)
+    sample 'A worker' 'ucp_init to the first message' ms lower tcp "$(calculate "$seconds * 1000")"
+}
+
 measure_memory() {
     local contender
     for contender in $(in_turn "${ucx_contenders[@]}"); do
         attempt footprint "$contender"
     done
+    attempt start_of_ucx_alone
 }
