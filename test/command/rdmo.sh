@@ -175,6 +175,8 @@ rdmo_cases() {
             run_case "rdmo.shared_log.$place" shared_log "$place" rc 2 500
         fi
     done
+    # An emulated guest takes seconds to start each process.
+    [[ -z $(guest_driver) ]] || return 0
     run_case rdmo.initiator_and_worker_die initiator_and_worker_die
-    [[ -z $1 ]] || run_case rdmo.client_dies client_dies
+    run_case rdmo.client_dies client_dies
 }
