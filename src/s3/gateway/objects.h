@@ -31,16 +31,20 @@ bool gateway_place_check(const gateway_place_t *place, ucp_objrdma_outcome_t out
 /* Whether the outcome says that no object is there, or could be. */
 bool gateway_is_missing(ucp_objrdma_outcome_t outcome);
 
-/* Of the object that is open at this place. */
-bool gateway_place_describe(const gateway_place_t *place, void *object,
-                            const ucp_objrdma_object_info_t *info,
-                            gateway_description_t *description, gateway_error_t *error);
+/* Of the object that is open at this place. It ends as the storage's `read_notes` does. */
+ucp_objrdma_outcome_t gateway_place_describe(const gateway_place_t *place, void *object,
+                                             const ucp_objrdma_object_info_t *info,
+                                             gateway_description_t *description);
 
 /* `created_p` may be NULL. */
 bool gateway_find_bucket(const gateway_t *gateway, const char *bucket, int64_t *created_p,
                          gateway_error_t *error);
 
 bool gateway_check_writable(const gateway_t *gateway, gateway_error_t *error);
+
+/* Whether the conditions let `old` be replaced or deleted. It is NULL if there is no object. */
+bool gateway_check_change(const gateway_conditions_t *conditions, const gateway_description_t *old,
+                          gateway_error_t *error);
 
 /* A guard for the storage that asks a request's conditions, and explains a refusal. */
 typedef struct {

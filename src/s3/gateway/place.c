@@ -35,15 +35,17 @@ bool gateway_is_missing(ucp_objrdma_outcome_t outcome)
     return (outcome == UCP_OBJRDMA_OUTCOME_NOT_FOUND) || (outcome == UCP_OBJRDMA_OUTCOME_BAD_KEY);
 }
 
-bool gateway_place_describe(const gateway_place_t *place, void *object,
-                            const ucp_objrdma_object_info_t *info,
-                            gateway_description_t *description, gateway_error_t *error)
+ucp_objrdma_outcome_t gateway_place_describe(const gateway_place_t *place, void *object,
+                                             const ucp_objrdma_object_info_t *info,
+                                             gateway_description_t *description)
 {
     char notes[GATEWAY_NOTES_MAX];
+    const ucp_objrdma_outcome_t outcome = place->storage->read_notes(&place->call, object, notes);
 
-    return gateway_place_check(place, place->storage->read_notes(&place->call, object, notes),
-                               error) &&
-           (gateway_description_parse(notes, info, description) || gateway_fail_for_memory(error));
+    return ((outcome != UCP_OBJRDMA_OUTCOME_DONE) ||
+            gateway_description_parse(notes, info, description))
+               ? outcome
+               : UCP_OBJRDMA_OUTCOME_BUSY;
 }
 
 bool gateway_find_bucket(const gateway_t *gateway, const char *bucket, int64_t *created_p,
@@ -67,23 +69,34 @@ bool gateway_check_writable(const gateway_t *gateway, gateway_error_t *error)
            gateway_fail(error, GATEWAY_ACCESS_DENIED, "the server is read-only");
 }
 
+bool gateway_check_change(const gateway_conditions_t *conditions, const gateway_description_t *old,
+                          gateway_error_t *error)
+{
+    if (old == NULL) {
+        return (gateway_conditions_judge(conditions, NULL, 0) == GATEWAY_CONDITIONS_HOLD) ||
+               gateway_fail(error, GATEWAY_NO_SUCH_KEY, "If-Match finds no object");
+    }
+    return (gateway_conditions_judge(conditions, old->etag, old->info.modified) ==
+            GATEWAY_CONDITIONS_HOLD) ||
+           gateway_fail(error, GATEWAY_PRECONDITION_FAILED,
+                        "a condition does not hold: the object exists, with the ETag %s",
+                        old->etag);
+}
+
 static bool holds(void *arg, void *object, const ucp_objrdma_object_info_t *info)
 {
     const gateway_judge_t *judge = arg;
-    gateway_description_t description = {0};
-    bool is_good;
+    gateway_description_t old = {0};
 
     if (object == NULL) {
-        return (gateway_conditions_judge(judge->conditions, NULL, 0) == GATEWAY_CONDITIONS_HOLD) ||
-               gateway_fail(judge->error, GATEWAY_NO_SUCH_KEY, "If-Match finds no object");
+        return gateway_check_change(judge->conditions, NULL, judge->error);
     }
-    is_good = gateway_place_describe(judge->place, object, info, &description, judge->error) &&
-              ((gateway_conditions_judge(judge->conditions, description.etag, info->modified) ==
-                GATEWAY_CONDITIONS_HOLD) ||
-               gateway_fail(judge->error, GATEWAY_PRECONDITION_FAILED,
-                            "a condition does not hold: the object exists, with the ETag %s",
-                            description.etag));
-    gateway_description_free(&description);
+
+    const bool is_good =
+        gateway_place_check(judge->place, gateway_place_describe(judge->place, object, info, &old),
+                            judge->error) &&
+        gateway_check_change(judge->conditions, &old, judge->error);
+    gateway_description_free(&old);
     return is_good;
 }
 

@@ -2,20 +2,39 @@
 
 #include <stdlib.h>
 
-static bool open_object(gateway_reader_t *reader, gateway_kind_t missing, gateway_error_t *error)
+#define OPEN_TRIES 16
+
+static ucp_objrdma_outcome_t try_to_open(gateway_reader_t *reader)
 {
     const gateway_place_t *place = &reader->place;
     ucp_objrdma_object_info_t info = {0};
+
+    if (reader->object != NULL) {
+        place->storage->base.close(&place->call, reader->object);
+        reader->object = NULL;
+    }
+
     const ucp_objrdma_outcome_t outcome =
         place->storage->base.open(&place->call, &info, &reader->object);
+    return (outcome == UCP_OBJRDMA_OUTCOME_DONE)
+               ? gateway_place_describe(place, reader->object, &info, &reader->description)
+               : outcome;
+}
 
+static bool open_object(gateway_reader_t *reader, gateway_kind_t missing, gateway_error_t *error)
+{
+    const gateway_place_t *place = &reader->place;
+    ucp_objrdma_outcome_t outcome = UCP_OBJRDMA_OUTCOME_CHANGED;
+
+    for (unsigned i = 0; (outcome == UCP_OBJRDMA_OUTCOME_CHANGED) && (i < OPEN_TRIES); ++i) {
+        outcome = try_to_open(reader);
+    }
     if (gateway_is_missing(outcome)) {
         return gateway_fail(error, missing, "%s",
                             (outcome == UCP_OBJRDMA_OUTCOME_BAD_KEY) ? place->message
                                                                      : "it does not exist");
     }
-    return gateway_place_check(place, outcome, error) &&
-           gateway_place_describe(place, reader->object, &info, &reader->description, error);
+    return gateway_place_check(place, outcome, error);
 }
 
 gateway_reader_t *gateway_reader_open_at(const gateway_place_t *place, gateway_kind_t missing,

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     ucp_objrdma_storage_t base;
 
-    /* Gives "" for an object that has none. */
+    /* Gives "" for an object that has none. CHANGED says that it is gone: open the key again. */
     ucp_objrdma_outcome_t (*read_notes)(const ucp_objrdma_storage_call_t *call, void *object,
                                         char notes[GATEWAY_NOTES_MAX]);
     /* Like `write`, with bytes of an open object, which may be a hidden one. */

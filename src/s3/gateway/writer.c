@@ -36,24 +36,19 @@ static bool aim_at_part(gateway_writer_t *writer, const gateway_target_t *target
 /* Spares the transfer of a put that is sure to fail. The commit asks again. */
 static bool judge_early(const gateway_writer_t *writer, gateway_error_t *error)
 {
-    const gateway_place_t *place = &writer->place;
-    gateway_judge_t judge;
-    const gateway_guard_t *guard =
-        gateway_judge_init(&judge, place, &writer->order.conditions, error);
-    ucp_objrdma_object_info_t info = {0};
-    void *object = NULL;
+    const gateway_conditions_t *conditions = &writer->order.conditions;
+    gateway_error_t cause = {0};
 
-    if (guard == NULL) {
+    if (!gateway_conditions_exist(conditions)) {
         return true;
     }
 
-    const ucp_objrdma_outcome_t outcome = place->storage->base.open(&place->call, &info, &object);
-    const bool holds = ((outcome == UCP_OBJRDMA_OUTCOME_NOT_FOUND) ||
-                        gateway_place_check(place, outcome, error)) &&
-                       guard->holds(guard->arg, object, &info);
-    if (object != NULL) {
-        place->storage->base.close(&place->call, object);
-    }
+    gateway_reader_t *old = gateway_reader_open_at(&writer->place, GATEWAY_NO_SUCH_KEY, &cause);
+    const bool holds =
+        ((old != NULL) || gateway_is_not_found(&cause))
+            ? gateway_check_change(conditions, (old != NULL) ? &old->description : NULL, error)
+            : gateway_fail(error, cause.kind, "%s", cause.message);
+    gateway_reader_close(old);
     return holds;
 }
 

@@ -3,6 +3,7 @@
 import http.client
 import os
 import re
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import quote
 from xml.sax.saxutils import escape
@@ -84,6 +85,11 @@ class Objects(Case):
             self.assertEqual(b"0123456789", self.good(call("GET", self.key, headers=headers)).body)
 
     def test_metadata(self) -> None:
+        def count_notes() -> int:
+            return len(list(Path("data/.objrdma").glob("notes/*")))
+
+        self.put(b"data")
+        before = count_notes()
         # The second is more than an extended attribute holds on ext4.
         for length in [10, 6000]:
             kept = {
@@ -100,9 +106,23 @@ class Objects(Case):
         self.assertEqual(["a/b"], reply.headers.get_all("content-type"))
         self.put(b"data")
         self.assertIsNone(call("HEAD", self.key).headers["x-amz-meta-text"])
-        self.assertEqual([], list(Path("data/.objrdma").glob("notes/*")))
+        self.assertEqual(before, count_notes())
         reply = call("PUT", self.key, b"", {"x-amz-meta-a": "x" * 2048})
         self.refused(reply, 400, "MetadataTooLarge")
+
+    def test_a_get_sees_one_version(self) -> None:
+        def replace(number: int) -> None:
+            self.put(b"%d" % number, {"content-disposition": f"{number:06000}"})
+
+        def read(_: int) -> None:
+            reply = self.good(call("GET", self.key))
+            self.assertEqual(etag_of(reply.body), reply.headers["etag"])
+            self.assertEqual(int(reply.body), int(reply.headers["content-disposition"][-9:]))
+
+        replace(0)
+        with ThreadPoolExecutor(4) as pool:
+            for done in [pool.submit(read if turn % 4 else replace, turn) for turn in range(200)]:
+                done.result()
 
     def test_files_by_hand(self) -> None:
         self.put(b"first", {"x-amz-meta-a": "b"})

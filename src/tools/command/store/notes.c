@@ -34,9 +34,17 @@ static place_t place_of(const struct stat *status)
     return place;
 }
 
-static ssize_t read_file(const store_t *store, const struct stat *status, char *text, size_t size)
+static bool is_unlinked(int fd)
 {
-    const place_t place = place_of(status);
+    struct stat status;
+
+    return (fstat(fd, &status) == 0) && (status.st_nlink == 0);
+}
+
+/* Returns the length, or -1 with errno: ESTALE if the notes may have gone with their object. */
+static ssize_t read_file(const store_t *store, const object_t *object, char *text, size_t size)
+{
+    const place_t place = place_of(&object->status);
     const int parent = beneath_open_parent(store->top, place.path, 0);
 
     if (parent < 0) {
@@ -46,8 +54,14 @@ static ssize_t read_file(const store_t *store, const struct stat *status, char *
     const int fd = openat(parent, beneath_last_part(place.path),
                           O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     close_keeping_errno(parent);
+    if ((fd < 0) && (errno == ENOENT)) {
+        if (!is_unlinked(object->fd)) {
+            return 0;
+        }
+        errno = ESTALE;
+    }
     if (fd < 0) {
-        return (errno == ENOENT) ? 0 : -1;
+        return -1;
     }
 
     const ssize_t length = read(fd, text, size);
@@ -63,10 +77,12 @@ outcome_t store_read_notes(const call_t *call, void *object, char notes[GATEWAY_
     ssize_t length = fgetxattr(file->fd, ATTRIBUTE, text, sizeof(text) - 1);
 
     if ((length < 0) && ((errno == ENODATA) || (errno == EOPNOTSUPP) || (errno == ERANGE))) {
-        length = read_file(call->arg, &file->status, text, sizeof(text) - 1);
+        length = read_file(call->arg, file, text, sizeof(text) - 1);
     }
     if (length < 0) {
-        return store_fail(call, "read the object's metadata");
+        return (errno == ESTALE) ? store_refuse(call, UCP_OBJRDMA_OUTCOME_CHANGED,
+                                                "the object was replaced while it was being opened")
+                                 : store_fail(call, "read the object's metadata");
     }
     text[length] = '\0';
 
