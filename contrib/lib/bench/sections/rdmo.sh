@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154 # contenders.sh sets the words.
+# shellcheck shell=bash disable=SC2154 # contenders.sh sets the launcher.
 # RDMO beside plain UCP over the same transport, with 64-byte records and the worker in-process.
 # Runs on: fabric
 
@@ -14,7 +14,7 @@ rdmo_beside_plain_ucp() {
     local status=0 append=0 scatter=0
     # The targets are for Soft-RoCE.
     [[ $HOSTNAME != objrdma-vm ]] || append=2 scatter=4
-    timeout --foreground 300 "${objrdma_words[@]}" "$prefix/bin/objrdma" bench rdmo --json \
+    timeout --foreground 300 "${launcher[@]}" -- "$prefix/bin/objrdma" bench rdmo --json \
         --passes 3 --count $((4096 * iteration_scale)) >rdmo.log 2>errors.log || return
     rdmo_samples append 'append of 64 B' "$append" || status=1
     rdmo_samples scatter 'scatter of 16 times 64 B' "$scatter" || status=1
