@@ -3,7 +3,10 @@
 
 # check_gateway TEST...: runs those of this folder's Python tests against the running gateway.
 check_gateway() {
-    local holder=("${launch[@]}" "$build/test/s3/token_holder")
+    # The holder is not installed, so it needs the launcher to find the transport.
+    local holder=("${launch[@]}")
+    [[ -n $profile ]] || holder+=("$build/prefix/bin/objrdma-run" --)
+    holder+=("$build/test/s3/token_holder")
     ENDPOINT=$endpoint SERVER=$server HOLDER=${holder[*]@Q} PYTHONPATH=$here/gateway \
         python3 -B -m unittest "$@"
 }
