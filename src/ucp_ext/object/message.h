@@ -29,13 +29,14 @@ typedef enum {
 } objrdma_wire_type_t;
 
 enum {
-    OBJRDMA_WIRE_FLAG_LAST = 1 << 0,      /* piece, reply: no other follows */
-    OBJRDMA_WIRE_FLAG_CRC = 1 << 1,       /* piece of a put: `crc` is to be checked */
-    OBJRDMA_WIRE_FLAG_ACCEPTED = 1 << 2,  /* reply: answers no piece, but asks for more */
-    OBJRDMA_WIRE_FLAG_UNTOUCHED = 1 << 3, /* reply: no token was used, and none will be */
-    OBJRDMA_WIRE_FLAG_MORE = 1 << 4,      /* reply to a list: another page follows */
-    OBJRDMA_WIRE_FLAG_ANONYMOUS = 1 << 5, /* challenge: no login is needed */
-    OBJRDMA_WIRE_FLAGS = (1 << 6) - 1
+    OBJRDMA_WIRE_FLAG_LAST = 1 << 0,       /* piece, reply: no other follows */
+    OBJRDMA_WIRE_FLAG_CRC = 1 << 1,        /* piece of a put: `crc` is to be checked */
+    OBJRDMA_WIRE_FLAG_ACCEPTED = 1 << 2,   /* reply: answers no piece, but asks for more */
+    OBJRDMA_WIRE_FLAG_UNTOUCHED = 1 << 3,  /* reply: no token was used, and none will be */
+    OBJRDMA_WIRE_FLAG_MORE = 1 << 4,       /* reply to a list: another page follows */
+    OBJRDMA_WIRE_FLAG_ANONYMOUS = 1 << 5,  /* challenge: no login is needed */
+    OBJRDMA_WIRE_FLAG_STORED_CRC = 1 << 6, /* get: a whole object's stored CRC will do */
+    OBJRDMA_WIRE_FLAGS = (1 << 7) - 1
 };
 
 /* Names a connection on the server. UCP's own name for the sender could be guessed. */

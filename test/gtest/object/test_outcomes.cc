@@ -90,6 +90,26 @@ TEST_F(object_outcomes, wrong_bytes_fail_verification)
     logged::errors();
 }
 
+TEST_F(object_outcomes, damage_in_storage_fails_a_get_into_memory)
+{
+    object_pair pair;
+
+    for (size_t size : {KIB, 5 * MIB + 1}) {
+        const bytes data = pattern(size);
+        bytes copy = zeros(size);
+
+        pair.store.add("b/k", data);
+        const object_request whole = pair.client.get(ask("k").memory(copy));
+        EXPECT_OUTCOME(DONE, whole);
+        EXPECT_SAME(data, copy);
+        EXPECT_EQ(ucp_objrdma_crc32c(0, data.data(), size), whole->crc32c);
+
+        pair.store.corrupt("b/k");
+        EXPECT_OUTCOME(VERIFY_FAILED, pair.client.get(ask("k").memory(copy)));
+    }
+    logged::errors();
+}
+
 TEST_F(object_outcomes, a_stream_that_fails_ends_its_request)
 {
     object_pair pair;

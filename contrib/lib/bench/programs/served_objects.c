@@ -27,6 +27,7 @@ typedef ucs_status_t (*operation_t)(ucp_objrdma_client_h, const ucp_objrdma_requ
 
 static size_t object_size;
 static char *object; /* the server's, or the client's copy */
+static uint32_t object_crc;
 static ucp_objrdma_client_h client;
 static ucp_objrdma_pin_h pin;
 
@@ -34,7 +35,8 @@ static ucp_objrdma_outcome_t open_object(call_t *call, ucp_objrdma_object_info_t
                                          void **object_p)
 {
     (void)call;
-    info->field_mask = UCP_OBJRDMA_OBJECT_INFO_FIELD_SIZE;
+    info->field_mask = UCP_OBJRDMA_OBJECT_INFO_FIELD_SIZE | UCP_OBJRDMA_OBJECT_INFO_FIELD_CRC32C;
+    info->crc32c = object_crc;
     info->size = object_size;
     *object_p = object;
     return UCP_OBJRDMA_OUTCOME_DONE;
@@ -107,6 +109,7 @@ static void start_server(const partner_t *partner)
     pthread_t thread;
 
     memset(object, 'o', object_size);
+    object_crc = ucp_objrdma_crc32c(0, object, object_size);
     CHECK(ucp_objrdma_server_create(&params, &server));
     require(pthread_create(&thread, NULL, run_server, server) == 0, "pthread_create");
 

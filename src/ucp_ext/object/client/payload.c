@@ -6,6 +6,7 @@
 
 /* Of the caller's own pin. Checksums are computed piece by piece, while others are on the wire. */
 #define PINNED_PIECE_SIZE (4 * OBJRDMA_MIB)
+#define LAST_PIECE_SIZE   (512 * OBJRDMA_KIB)
 
 static bool is_put(objrdma_ucx_request_t *request)
 {
@@ -74,7 +75,11 @@ static bool find_bytes(objrdma_ucx_request_t *request, objrdma_slot_t *slot)
                                    &slot->is_last);
     }
     if (request->super.pin != NULL) {
-        slot->length = objrdma_least(left, PINNED_PIECE_SIZE);
+        /* A get's pieces shrink towards its end, since nothing overlaps the last one's checksum. */
+        const bool shrinks = !is_put(request) && (slot->offset > 0) && (left > LAST_PIECE_SIZE);
+
+        slot->length =
+            objrdma_least(shrinks ? (left / 2) & ~(4 * OBJRDMA_KIB - 1) : left, PINNED_PIECE_SIZE);
     } else if (left > 0) {
         if (!borrow(request, slot, left)) {
             return false;
@@ -122,10 +127,20 @@ bool objrdma_payload_prepare(objrdma_ucx_request_t *request, objrdma_slot_t *slo
     return true;
 }
 
+/* A sink needs each piece checked. Host memory is checked once, which spares the server a pass. */
+static bool takes_stored_crc(objrdma_ucx_request_t *request)
+{
+    return (request->super.opening.type == OBJRDMA_WIRE_GET) && (request->super.stream == NULL) &&
+           !is_on_device(request);
+}
+
 bool objrdma_payload_describe(objrdma_ucx_request_t *request, const objrdma_slot_t *slot,
                               objrdma_wire_message_t *message, char *token)
 {
     message->length = slot->length;
+    if ((message->type == OBJRDMA_WIRE_GET) && takes_stored_crc(request)) {
+        message->flags |= OBJRDMA_WIRE_FLAG_STORED_CRC;
+    }
     if (is_put(request)) {
         const bool has_crc =
             !is_on_device(request) || (slot->is_last && request->super.has_expected_crc);
@@ -153,6 +168,8 @@ bool objrdma_payload_describe(objrdma_ucx_request_t *request, const objrdma_slot
 
 static bool check_answer(objrdma_ucx_request_t *request, const objrdma_slot_t *slot)
 {
+    const ucp_objrdma_object_info_t *info = &request->super.info;
+
     if ((slot->answer.length != slot->length) || (slot->answer.is_last != slot->is_last)) {
         objrdma_fail(&request->super.failure, OBJRDMA_OUTCOME(VERIFY_FAILED),
                      "the server %s after %" PRIu64 " bytes of a piece of %" PRIu64,
@@ -171,6 +188,11 @@ static bool check_answer(objrdma_ucx_request_t *request, const objrdma_slot_t *s
         return slot->answer.crc == slot->crc;
     }
     request->crc = ucp_objrdma_crc32c(request->crc, slot_memory(request, slot), slot->length);
+    if (takes_stored_crc(request) && (request->super.length == info->size) &&
+        (info->field_mask & UCP_OBJRDMA_OBJECT_INFO_FIELD_CRC32C)) {
+        return !slot->is_last ||
+               crc_is(request, slot->answer.crc, "the one stored with the object");
+    }
     return crc_is(request, slot->answer.crc, "the server's");
 }
 

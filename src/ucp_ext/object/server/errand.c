@@ -147,6 +147,8 @@ static void read_chunk(visit_t *visit, const objrdma_chunk_t *chunk)
 {
     objrdma_errand_t *errand = visit->errand;
     const ucp_objrdma_object_info_t *info = &errand->info;
+    const bool has_stored_crc =
+        (errand->length == info->size) && (info->field_mask & UCP_OBJRDMA_OBJECT_INFO_FIELD_CRC32C);
     void *data = (chunk->length > 0) ? chunk->buffer->memory : NULL;
 
     if ((chunk->length > 0) &&
@@ -155,11 +157,12 @@ static void read_chunk(visit_t *visit, const objrdma_chunk_t *chunk)
                                                        chunk->length))) {
         return;
     }
-    errand->crc = ucp_objrdma_crc32c(errand->crc, data, chunk->length);
+    errand->crc = (has_stored_crc && errand->order->takes_stored_crc)
+                      ? info->crc32c
+                      : ucp_objrdma_crc32c(errand->crc, data, chunk->length);
     if (chunk->is_last) {
         let_go(visit);
-        if ((errand->length == info->size) &&
-            (info->field_mask & UCP_OBJRDMA_OBJECT_INFO_FIELD_CRC32C)) {
+        if (has_stored_crc) {
             crc_is(errand, info->crc32c, "the one stored with the object");
         }
     }

@@ -191,6 +191,7 @@ static objrdma_order_t read_order(exchange_t *exchange, const objrdma_wire_messa
         .size = (message->type == OBJRDMA_WIRE_STAT) ? 0 : message->size,
         .offset = is_get ? message->offset : 0,
         .room = message->room,
+        .takes_stored_crc = message->flags & OBJRDMA_WIRE_FLAG_STORED_CRC,
         .has_version = message->info.field_mask & UCP_OBJRDMA_OBJECT_INFO_FIELD_VERSION,
         .version = message->info.version,
         .listing = (exchange->page != NULL) ? &exchange->page->listing : NULL,

@@ -68,9 +68,10 @@ typedef struct {
     const ucp_objrdma_storage_t *storage;
     const char *bucket;
     const char *key;
-    uint64_t size;   /* put: of the object, if known; get: of the range, at most */
-    uint64_t offset; /* get */
-    uint64_t room;   /* get: a longer range is refused */
+    uint64_t size;         /* put: of the object, if known; get: of the range, at most */
+    uint64_t offset;       /* get */
+    uint64_t room;         /* get: a longer range is refused */
+    bool takes_stored_crc; /* get: the owner's client checks a whole object against that */
     bool has_version;
     uint64_t version;
     ucp_objrdma_listing_t *listing;

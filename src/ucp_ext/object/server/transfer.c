@@ -122,6 +122,25 @@ static void accept_if_more_follows(objrdma_transfer_t *transfer)
     }
 }
 
+static void send_errand(objrdma_transfer_t *transfer, void (*run)(objrdma_job_t *),
+                        objrdma_chunk_t *chunk)
+{
+    transfer->errand.job.run = run;
+    transfer->errand.chunk = chunk;
+    transfer->is_with_storage = true;
+    objrdma_threads_submit(transfer->mover->threads, &transfer->errand.job);
+}
+
+static void store_next_chunk(objrdma_transfer_t *transfer)
+{
+    objrdma_chunk_t *next = chunk_at(transfer, transfer->stored_chunks);
+
+    if (!transfer->is_with_storage && !has_failed(transfer) &&
+        (transfer->stored_chunks < transfer->cut_chunks) && !next->is_on_wire) {
+        send_errand(transfer, objrdma_errand_move_chunk, next);
+    }
+}
+
 static void on_errand_done(objrdma_job_t *job)
 {
     objrdma_transfer_t *transfer = ucs_container_of(job, objrdma_transfer_t, errand.job);
@@ -142,22 +161,17 @@ static void on_errand_done(objrdma_job_t *job)
         transfer->is_all_moved = !has_payload(transfer);
         accept_if_more_follows(transfer);
     } else if (errand->chunk != NULL) {
-        errand->chunk->crc = errand->crc;
+        objrdma_chunk_t *chunk = errand->chunk;
+
+        chunk->crc = errand->crc;
         ++transfer->stored_chunks;
         if (!is_put(transfer)) {
-            start_task(transfer, errand->chunk);
+            /* The storage goes on first: a software device moves the bytes inside the post. */
+            store_next_chunk(transfer);
+            start_task(transfer, chunk);
         }
     }
     wake(transfer);
-}
-
-static void send_errand(objrdma_transfer_t *transfer, void (*run)(objrdma_job_t *),
-                        objrdma_chunk_t *chunk)
-{
-    transfer->errand.job.run = run;
-    transfer->errand.chunk = chunk;
-    transfer->is_with_storage = true;
-    objrdma_threads_submit(transfer->mover->threads, &transfer->errand.job);
 }
 
 void objrdma_transfer_start(objrdma_mover_t *mover, objrdma_transfer_t *transfer)
@@ -313,15 +327,10 @@ static void retire_chunks(objrdma_transfer_t *transfer)
 
 static void move_payload(objrdma_transfer_t *transfer)
 {
-    objrdma_chunk_t *next = chunk_at(transfer, transfer->stored_chunks);
-
     retire_chunks(transfer);
     while (cut_chunk(transfer)) {
     }
-    if (!transfer->is_with_storage && !has_failed(transfer) &&
-        (transfer->stored_chunks < transfer->cut_chunks) && !next->is_on_wire) {
-        send_errand(transfer, objrdma_errand_move_chunk, next);
-    }
+    store_next_chunk(transfer);
 }
 
 /* Returns true once nothing of a failed transfer is left. */
