@@ -1,8 +1,8 @@
 #include "s3/client/device.h"
 
 #include "base/error.h"
+#include "window/exporter.h"
 
-#include <dlfcn.h>
 #include <linux/dma-buf.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -25,23 +25,13 @@ typedef struct {
     int (*synchronize)(void *stream);
 } cuda_t;
 
-static void *find_call(const char *library, const char *name)
-{
-    void *const handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
-    void *const call = (handle != NULL) ? dlsym(handle, name) : NULL;
-
-    if (handle != NULL) {
-        dlclose(handle);
-    }
-    return call;
-}
-
 static int copy_cuda(void *to, const void *from, const void *on_device, size_t length)
 {
-    const cuda_t cuda = {find_call(CUDA, "cuPointerGetAttribute"),
-                         find_call(CUDA, "cuCtxPushCurrent_v2"),
-                         find_call(CUDA, "cuCtxPopCurrent_v2"), find_call(CUDA, "cuMemcpy"),
-                         find_call(CUDA, "cuStreamSynchronize")};
+    const cuda_t cuda = {objrdma_gpu_find_call(CUDA, "cuPointerGetAttribute"),
+                         objrdma_gpu_find_call(CUDA, "cuCtxPushCurrent_v2"),
+                         objrdma_gpu_find_call(CUDA, "cuCtxPopCurrent_v2"),
+                         objrdma_gpu_find_call(CUDA, "cuMemcpy"),
+                         objrdma_gpu_find_call(CUDA, "cuStreamSynchronize")};
     void *context = NULL;
 
     if ((cuda.get_attribute == NULL) || (cuda.push_context == NULL) || (cuda.pop_context == NULL) ||
@@ -67,7 +57,7 @@ static int copy_cuda(void *to, const void *from, const void *on_device, size_t l
 static int copy_rocm(void *to, const void *from, size_t length)
 {
     int (*copy)(void *, const void *, size_t) =
-        find_call("libhsa-runtime64.so.1", "hsa_memory_copy");
+        objrdma_gpu_find_call("libhsa-runtime64.so.1", "hsa_memory_copy");
 
     return (copy != NULL) ? copy(to, from, length) : NO_DRIVER;
 }

@@ -44,6 +44,9 @@ typedef ucs_status_t (*objrdma_pin_call_t)(void *arg, objrdma_region_t *region,
 ucs_status_t objrdma_memory_pin_with(objrdma_pin_call_t pin, void *arg, ucs_memory_type_t type,
                                      objrdma_region_t *region);
 
+/* NULL unless the process has loaded that library. */
+void *objrdma_gpu_find_call(const char *library, const char *name);
+
 /* Asks the GPU's driver, if the process has loaded it, for a dma-buf. The caller closes `*fd_p`. */
 bool objrdma_gpu_export(ucs_memory_type_t type, void *address, size_t length, int *fd_p,
                         uint64_t *offset_p);

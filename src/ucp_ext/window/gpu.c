@@ -12,7 +12,7 @@ enum {
 };
 
 /* A process that has a GPU's pointer has its driver loaded, and keeps it so. */
-static void *find_call(const char *library, const char *name)
+void *objrdma_gpu_find_call(const char *library, const char *name)
 {
     void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
     if (handle == NULL) {
@@ -27,9 +27,9 @@ static void *find_call(const char *library, const char *name)
 static bool export_cuda(void *address, size_t length, int *fd_p, uint64_t *offset_p)
 {
     int (*set_attribute)(const void *, int, uint64_t) =
-        find_call("libcuda.so.1", "cuPointerSetAttribute");
+        objrdma_gpu_find_call("libcuda.so.1", "cuPointerSetAttribute");
     int (*get_handle)(void *, uint64_t, size_t, int, unsigned long long) =
-        find_call("libcuda.so.1", "cuMemGetHandleForAddressRange");
+        objrdma_gpu_find_call("libcuda.so.1", "cuMemGetHandleForAddressRange");
     const size_t page = getpagesize();
     const unsigned yes = 1;
 
@@ -48,7 +48,7 @@ static bool export_cuda(void *address, size_t length, int *fd_p, uint64_t *offse
 static bool export_rocm(void *address, size_t length, int *fd_p, uint64_t *offset_p)
 {
     int (*export_dmabuf)(const void *, size_t, int *, uint64_t *) =
-        find_call("libhsa-runtime64.so.1", "hsa_amd_portable_export_dmabuf");
+        objrdma_gpu_find_call("libhsa-runtime64.so.1", "hsa_amd_portable_export_dmabuf");
 
     return export_dmabuf != NULL && export_dmabuf(address, length, fd_p, offset_p) == 0;
 }
