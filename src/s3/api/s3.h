@@ -2,8 +2,8 @@
 #ifndef UCP_OBJRDMA_S3_H
 #define UCP_OBJRDMA_S3_H
 
-#ifndef UCP_OBJRDMA_OBJECT_H /* the source tree keeps it in another folder, and includes it first  \
-                              */
+/* The source tree keeps that header in another folder, and includes it first. */
+#ifndef UCP_OBJRDMA_OBJECT_H
 #include "ucp_objrdma.h"
 #endif
 
@@ -36,8 +36,15 @@ enum ucp_objrdma_s3_flag {
     UCP_OBJRDMA_S3_FLAG_MIXED_SERVERS = 1 << 0
 };
 
+/** More kinds may be added. */
+typedef enum {
+    UCP_OBJRDMA_S3_NOTICE_FALLBACK = 0, /**< The client's first use of HTTP in place of RDMA */
+    UCP_OBJRDMA_S3_NOTICE_REPAIR = 1    /**< A put may have stored wrong bytes, and is sent again */
+} ucp_objrdma_s3_notice_kind_t;
+
 /** Takes one line. It runs inside progress, and must not call the client. */
-typedef void (*ucp_objrdma_s3_notice_t)(const char *message, void *arg);
+typedef void (*ucp_objrdma_s3_notice_t)(ucp_objrdma_s3_notice_kind_t kind, const char *message,
+                                        void *arg);
 
 enum ucp_objrdma_s3_field {
     UCP_OBJRDMA_S3_FIELD_CLIENT = 1 << 0,
@@ -68,8 +75,7 @@ typedef struct {
     /** Of parts and ranges. Default: 8 MiB. S3 wants 5 MiB; it is cut to the dialect's limit */
     size_t part_size;
     unsigned parallel; /**< Parts and ranges in flight, of all requests together. Default: 8 */
-    /** Told of the first fall-back, and of any object that was repaired. Default: UCX's log */
-    ucp_objrdma_s3_notice_t notice;
+    ucp_objrdma_s3_notice_t notice; /**< Default: UCX's log */
     void *notice_arg;
 } ucp_objrdma_s3_params_t;
 

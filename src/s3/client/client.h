@@ -140,6 +140,7 @@ typedef struct s3_piece {
     s3_call_t *call;
     hipobj_exchange_t *exchange;
     bool goes_plain;
+    objrdma_failure_t refusal; /* of its RDMA request, which is to blame if HTTP then works */
     unsigned failures;
     unsigned busy_answers;
     double retry_at;
@@ -210,14 +211,14 @@ typedef enum {
     S3_PAUSE_ALL
 } s3_pause_t;
 
+/* Says that the client falls back, the first time. */
+void s3_route_pause(s3_client_t *client, s3_pause_t pause, const char *cause);
+
 /* Sends the piece over HTTP, or fails it if RDMA is required. Both return true. */
 bool s3_route_fall_back(s3_piece_t *piece, s3_pause_t pause, const char *cause);
 
 /* After a failed attempt by RDMA, whose window is closed: another, or HTTP, or the end. */
 bool s3_route_recover(s3_piece_t *piece, const s3_error_t *error);
-
-void s3_route_notify(s3_client_t *client, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
 
 /* piece.c */
 

@@ -15,9 +15,9 @@
 #define HAS(params, field)      ((params)->field_mask & UCP_OBJRDMA_S3_FIELD_##field)
 #define BASE_HAS(params, field) ((params)->field_mask & UCP_OBJRDMA_CLIENT_FIELD_##field)
 
-static void log_notice(const char *message, void *arg)
+static void log_notice(ucp_objrdma_s3_notice_kind_t kind, const char *message, void *arg)
 {
-    (void)arg;
+    (void)kind, (void)arg;
     ucs_warn("%s", message);
 }
 

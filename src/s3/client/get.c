@@ -159,15 +159,28 @@ static bool move_pieces(s3_request_t *request)
     return s3_request_call(request, &ask, &request->call);
 }
 
-static bool take_closing_head(s3_request_t *request)
+/* With no ETag, the size and the time are all that tells two versions apart. */
+static bool is_unchanged(const s3_request_t *request, const s3_reply_t *head)
 {
+    const ucp_objrdma_object_info_t *const before = &request->super.info;
+    ucp_objrdma_object_info_t now;
     char etag[S3_TAG_MAX + 1];
 
+    if (request->etag[0] != '\0') {
+        s3_tag_copy(etag, s3_fields_header(&head->headers, "ETag"));
+        return strcmp(etag, request->etag) == 0;
+    }
+    return s3_reply_info(head, &now) && (now.size == before->size) &&
+           (!(before->field_mask & UCP_OBJRDMA_OBJECT_INFO_FIELD_MODIFIED) ||
+            (now.modified == before->modified));
+}
+
+static bool take_closing_head(s3_request_t *request)
+{
     if (!s3_request_has_answer(request, request->call)) {
         return false;
     }
-    s3_tag_copy(etag, s3_fields_header(&request->call->reply.headers, "ETag"));
-    if (strcmp(etag, request->etag) != 0) {
+    if (!is_unchanged(request, &request->call->reply)) {
         s3_fail(request, CHANGED, "the object was replaced while it was being read");
         return false;
     }

@@ -73,7 +73,8 @@ bool s3_paired_start(s3_piece_t *piece)
                               .target = target.data,
                               .offset = request->super.opening.offset + piece->offset,
                               .memory = s3_memory_describe(piece),
-                              .server_takes_parts = client->takes_paired_parts});
+                              .server_takes_parts =
+                                  client->takes_paired_parts && !client->is_mixed});
         piece->state = S3_PIECE_WAIT_EXCHANGE;
     }
     s3_text_free(&target);

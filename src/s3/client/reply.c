@@ -153,9 +153,15 @@ static bool skip_number(const char **text_p, uint64_t expected, char then)
 bool s3_reply_fits_range(const s3_reply_t *reply, uint64_t offset, uint64_t length, uint64_t size)
 {
     const char *text = header(reply, "Content-Range");
+    uint64_t rdma_status = 0;
 
-    if ((text == NULL) || (strncasecmp(text, "bytes", 5) != 0)) {
-        return text == NULL;
+    /* A server that has missed the Range may send the object's start, cut to the window. */
+    if (text == NULL) {
+        s3_decimal_parse(header(reply, "x-amz-rdma-reply"), &rdma_status);
+        return (offset == 0) || (reply->status == 206) || (rdma_status == 206);
+    }
+    if (strncasecmp(text, "bytes", 5) != 0) {
+        return false;
     }
     text += 5 + strspn(text + 5, " =");
     return skip_number(&text, offset, '-') && skip_number(&text, offset + length - 1, '/') &&

@@ -45,7 +45,7 @@ void s3_reply_find_error(const s3_reply_t *reply, const char *server, s3_error_t
 
 s3_verdict_t s3_reply_verdict(const s3_reply_t *reply, uint64_t length);
 
-/* False if it has a Content-Range, and that is not these bytes of an object of that size. */
+/* Whether it can be of these bytes of an object of that size. Content-Range may be absent. */
 bool s3_reply_fits_range(const s3_reply_t *reply, uint64_t offset, uint64_t length, uint64_t size);
 
 /* The checksum of a whole object that is cheapest to check, or one of the kind NONE. */

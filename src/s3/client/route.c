@@ -1,7 +1,6 @@
 /* When RDMA is tried, and what follows when it does not work. */
 #include "s3/client/client.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 /* After a fall-back. A client that lives long should not pay for ever for one bad moment. */
@@ -32,38 +31,39 @@ uint64_t s3_route_largest(s3_client_t *client, bool is_put)
                                               : HIPOBJ_MAX_SIZE;
 }
 
-void s3_route_notify(s3_client_t *client, const char *format, ...)
+void s3_route_pause(s3_client_t *client, s3_pause_t pause, const char *cause)
 {
-    char message[2 * OBJRDMA_MESSAGE_MAX];
-    va_list arguments;
+    const double later = objrdma_timer_now(&client->super.timer) + PAUSE_SECONDS;
 
-    va_start(arguments, format);
-    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): started on the line above */
-    vsnprintf(message, sizeof(message), format, arguments);
-    va_end(arguments);
-    client->notice(message, client->notice_arg);
+    if (!client->has_told_of_fallback) {
+        char message[2 * OBJRDMA_MESSAGE_MAX];
+
+        client->has_told_of_fallback = true;
+        snprintf(message, sizeof(message), "falling back to HTTP: %s", cause);
+        client->notice(UCP_OBJRDMA_S3_NOTICE_FALLBACK, message, client->notice_arg);
+    }
+    if (pause != S3_PAUSE_NOTHING) {
+        *((pause == S3_PAUSE_ALL) ? &client->rdma_resumes_at : &client->parts_resume_at) = later;
+    }
+}
+
+static bool go_plain(s3_piece_t *piece)
+{
+    piece->goes_plain = true;
+    piece->state = (piece == piece->request->probe) ? S3_PIECE_DONE : S3_PIECE_START;
+    return true;
 }
 
 bool s3_route_fall_back(s3_piece_t *piece, s3_pause_t pause, const char *cause)
 {
     s3_request_t *const request = piece->request;
-    s3_client_t *const client = request->client;
-    const double later = objrdma_timer_now(&client->super.timer) + PAUSE_SECONDS;
 
-    if (client->rdma == UCP_OBJRDMA_S3_RDMA_REQUIRE) {
+    if (request->client->rdma == UCP_OBJRDMA_S3_RDMA_REQUIRE) {
         s3_fail(request, UNSUPPORTED, "RDMA is required, but %s", cause);
         return true;
     }
-    if (!client->has_told_of_fallback) {
-        client->has_told_of_fallback = true;
-        s3_route_notify(client, "falling back to HTTP: %s", cause);
-    }
-    if (pause != S3_PAUSE_NOTHING) {
-        *((pause == S3_PAUSE_ALL) ? &client->rdma_resumes_at : &client->parts_resume_at) = later;
-    }
-    piece->goes_plain = true;
-    piece->state = (piece == request->probe) ? S3_PIECE_DONE : S3_PIECE_START;
-    return true;
+    s3_route_pause(request->client, pause, cause);
+    return go_plain(piece);
 }
 
 static bool retry(s3_piece_t *piece)
@@ -108,6 +108,13 @@ bool s3_route_recover(s3_piece_t *piece, const s3_error_t *error)
         }
         return (++piece->busy_answers <= client->super.busy_retries) ? retry(piece)
                                                                      : fail(piece, error);
+    case OBJRDMA_OUTCOME(BAD_MESSAGE):
+        /* It may be about the key, and one bad key should not send all others over HTTP. */
+        if (!is_required) {
+            piece->refusal = error->failure;
+            return go_plain(piece);
+        }
+        break;
     case OBJRDMA_OUTCOME(WIRE_FAILED):
         /* A connection that the server had closed while it was idle says nothing about RDMA. */
         if (!has_answer && (piece->failures == 0)) {

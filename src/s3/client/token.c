@@ -29,9 +29,10 @@ static bool take_decline(s3_piece_t *piece)
     return s3_route_fall_back(piece, pause, cause);
 }
 
+/* A later proof could be of another server behind the same endpoint. */
 static bool take_ignorance(s3_piece_t *piece)
 {
-    piece->request->client->is_proved = false;
+    piece->request->client->is_mixed = true;
     return fall_back(piece, S3_PAUSE_ALL, "ignored the token, as a server with no RDMA does");
 }
 
@@ -132,12 +133,11 @@ static bool repair(s3_piece_t *piece)
                  "%s took tokens before, but may have stored '%.200s' without its bytes, so it is "
                  "stored again over HTTP; if its servers differ, say that they are mixed",
                  s3_server(request), request->super.opening.key);
-    s3_route_notify(client, "%s", news.message);
+    client->notice(UCP_OBJRDMA_S3_NOTICE_REPAIR, news.message, client->notice_arg);
     if (client->rdma == UCP_OBJRDMA_S3_RDMA_REQUIRE) {
         objrdma_fail(&request->blemish, OBJRDMA_OUTCOME(UNSUPPORTED),
                      "RDMA is required, but the object had to be stored over HTTP");
     }
-    client->is_proved = false;
     client->is_mixed = true;
     piece->goes_plain = true;
     return s3_transfer_send_plain(piece);

@@ -86,7 +86,7 @@ bool s3_transfer_is_same_version(s3_piece_t *piece, const char *etag)
         s3_fail(request, CHANGED, "the object was replaced while it was being read");
         return false;
     }
-    request->has_unpinned_piece |= (request->etag[0] != '\0') && (piece->etag[0] == '\0');
+    request->has_unpinned_piece |= (request->etag[0] == '\0') || (piece->etag[0] == '\0');
     return true;
 }
 
@@ -149,6 +149,9 @@ bool s3_transfer_take_plain_reply(s3_piece_t *piece)
 {
     if (!s3_request_has_answer(piece->request, piece->call)) {
         return false;
+    }
+    if (objrdma_failed(&piece->refusal)) {
+        s3_route_pause(piece->request->client, S3_PAUSE_ALL, piece->refusal.message);
     }
     return piece->is_put ? s3_transfer_finish(piece, s3_piece_header(piece, "ETag"),
                                               s3_piece_header(piece, "x-amz-version-id"))

@@ -269,7 +269,8 @@ static ucp_objrdma_outcome_t outcome_of_ready(const hipobj_reply_t *reply)
     case 404: /* the session has expired */
     case 408:
         return OBJRDMA_OUTCOME(TIMED_OUT);
-    case 409:
+    case 409: /* "busy" here means that its write was never answered, which waiting will not mend */
+        return OBJRDMA_OUTCOME(WIRE_FAILED);
     case 429:
     case 503:
         return OBJRDMA_OUTCOME(BUSY);

@@ -28,7 +28,8 @@ s3_client::s3_client()
     params.part_size = PART;
     params.parallel = 4;
     params.notice_arg = &notices;
-    params.notice = [](const char *message, void *list) {
+    params.notice = [](ucp_objrdma_s3_notice_kind_t kind, const char *message, void *list) {
+        EXPECT_SAYS(kind == UCP_OBJRDMA_S3_NOTICE_FALLBACK ? "falling back" : "again", message);
         static_cast<std::vector<std::string> *>(list)->emplace_back(message);
     };
 }

@@ -237,4 +237,39 @@ TEST_F(s3_client, a_deadline_ends_a_request)
     EXPECT_SAYS("passed its deadline", run(ucp_objrdma_object_stat, request).message);
 }
 
+TEST_F(s3_client, the_start_of_an_object_does_not_pass_for_a_later_range)
+{
+    server.acts_as = manner::VERSITYGW;
+    server.store("/b/k", pattern(2 * PART));
+    answer_tokens(2, [&](const web_request &request) {
+        EXPECT_TRUE(server.holder().write(request.token(), pattern(2 * PART).substr(0, PART)));
+        return claim_count(std::to_string(PART));
+    });
+    EXPECT_EQ("", get(2 * PART).message);
+    EXPECT_BYTES(pattern(2 * PART), got);
+}
+
+TEST_F(s3_client, an_object_with_no_etag_is_not_read_half_and_half)
+{
+    for (const size_t new_size : {3 * PART, 4 * PART}) {
+        server.acts_as = manner::ELBENCHO;
+        server.requests.clear();
+        server.store("/b/k", pattern(3 * PART));
+        server.intercept = [&](const web_request &request) {
+            const bool is_replaced = server.requests.size() >= 3;
+
+            server.objects["/b/k"] = is_replaced ? pattern(new_size, 2) : pattern(3 * PART);
+
+            web_reply reply = server.act(request);
+            reply.headers.erase("ETag");
+            reply.headers["Last-Modified"] = (is_replaced && new_size == 3 * PART)
+                                                 ? "Tue, 02 Jan 2024 00:00:00 GMT"
+                                                 : "Mon, 01 Jan 2024 00:00:00 GMT";
+            return reply;
+        };
+        EXPECT_EQ("", get(new_size).message);
+        EXPECT_BYTES(pattern(new_size, 2), got);
+    }
+}
+
 } // namespace client_tests

@@ -182,6 +182,21 @@ TEST_F(s3_client, rdma_is_tried_again_after_a_pause)
     EXPECT_EQ(UCP_OBJRDMA_VIA_RDMA, get(5).via);
 }
 
+TEST_F(s3_client, a_refusal_counts_against_rdma_only_if_http_works)
+{
+    put("first");
+    server.intercept = [](auto &) { return s3_error(400, "InvalidArgument"); };
+    EXPECT_SAYS("InvalidArgument", put("bytes", "a//b").message);
+    server.intercept = nullptr;
+    EXPECT_EQ(UCP_OBJRDMA_VIA_RDMA, put("second").via);
+    EXPECT_TRUE(notices.empty());
+
+    answer_tokens(1, [](auto &) { return s3_error(400, "InvalidArgument"); });
+    EXPECT_EQ(UCP_OBJRDMA_VIA_HTTP, put("third").via);
+    EXPECT_EQ(UCP_OBJRDMA_VIA_HTTP, put("fourth").via);
+    EXPECT_EQ(1u, notices.size());
+}
+
 TEST_F(s3_client, one_busy_part_makes_a_mixed_put)
 {
     answer_tokens(1, [](auto &) { return s3_error(503, "SlowDown"); });
@@ -202,6 +217,74 @@ TEST_F(s3_client, off_sends_no_token_and_opens_no_adapter)
     EXPECT_EQ("create part part complete HEAD GET GET", server.trace());
     EXPECT_EQ(0, calls());
     EXPECT_TRUE(notices.empty());
+}
+
+TEST_F(s3_client, no_proof_counts_once_a_server_has_ignored_a_token)
+{
+    server.store("/b/k", "old");
+    server.acts_as = manner::SEAWEEDFS;
+    EXPECT_EQ(UCP_OBJRDMA_VIA_HTTP, get(3).via);
+    skipped_seconds += 61;
+    server.acts_as = manner::FAITHFUL;
+    EXPECT_EQ(UCP_OBJRDMA_VIA_RDMA, get(3).via);
+    server.acts_as = manner::SEAWEEDFS;
+    EXPECT_EQ("", put("new").message);
+    EXPECT_EQ(std::vector<bytes>({"old", "new"}), server.history);
+}
+
+static web_reply paired_offer()
+{
+    return {200,
+            {{"x-amz-rdma-protocol", "hipobj-rc-v2"},
+             {"x-amz-rdma-session", std::string(32, '1')},
+             {"x-amz-rdma-reply", "200:" + std::string(88, '0')},
+             {"x-amz-rdma-psn", "000001"},
+             {"x-amz-rdma-qpn", "abcde"}}};
+}
+
+TEST_F(s3_client, a_server_whose_writes_do_not_arrive_is_not_asked_for_each_range)
+{
+    unsigned readies = 0;
+
+    params.dialect = UCP_OBJRDMA_DIALECT_HIPOBJECT;
+    params.parallel = 1;
+    server.store("/b/k", pattern(5 * PART));
+    server.intercept = [&](const web_request &request) -> std::optional<web_reply> {
+        if (request.path == "/.hipobj-rc/ready") {
+            ++readies;
+            return s3_error(409, "RDMAPeerBusy");
+        }
+        return request.method == "POST" ? std::optional(paired_offer()) : std::nullopt;
+    };
+    EXPECT_EQ(UCP_OBJRDMA_VIA_HTTP, get(5 * PART).via);
+    EXPECT_EQ(2u, readies);
+}
+
+TEST_F(s3_client, a_mixed_server_must_itself_say_that_it_takes_parts)
+{
+    unsigned offers = 0, readies = 0;
+
+    params.dialect = UCP_OBJRDMA_DIALECT_HIPOBJECT;
+    params.flags = UCP_OBJRDMA_S3_FLAG_MIXED_SERVERS;
+    params.parallel = 1;
+    server.intercept = [&](const web_request &request) -> std::optional<web_reply> {
+        readies += request.path == "/.hipobj-rc/ready";
+        if (request.path != "/.hipobj-rc/prepare") {
+            return std::nullopt;
+        }
+
+        /* Only the first takes parts. It names no buffer, so that nothing has to move. */
+        web_reply offer = paired_offer();
+        offer.headers.merge(offers++ == 0
+                                ? names{{"x-amz-rdma-capabilities", "mp"}}
+                                : names{{"x-amz-rdma-mr-addr", "1"}, {"x-amz-rdma-mr-rkey", "1"}});
+        return offer;
+    };
+    for (unsigned i = 0; i < 2; ++i, skipped_seconds += 61) {
+        EXPECT_EQ(UCP_OBJRDMA_VIA_HTTP, put(pattern(2 * PART)).via);
+    }
+    EXPECT_EQ(2u, offers);
+    EXPECT_EQ(0u, readies) << "the second would store a part as the whole object";
 }
 
 } // namespace client_tests

@@ -249,7 +249,8 @@ TEST_F(hipobj_client, names_the_outcome_of_each_refusal_of_ready)
         {{0, fields(), "", "reset"}, OBJRDMA_OUTCOME(WIRE_FAILED)},
         {{403, fields(), "", ""}, OBJRDMA_OUTCOME(DENIED)},
         {{408, fields(), "", ""}, OBJRDMA_OUTCOME(TIMED_OUT)},
-        {{409, fields(), "", ""}, OBJRDMA_OUTCOME(BUSY)},
+        {{409, fields(), "", ""}, OBJRDMA_OUTCOME(WIRE_FAILED)},
+        {{503, fields(), "", ""}, OBJRDMA_OUTCOME(BUSY)},
         {{500, fields(), HIPOBJ_VERIFY_FAILED_CODE, ""}, OBJRDMA_OUTCOME(VERIFY_FAILED)},
         {{500, fields(), "", ""}, OBJRDMA_OUTCOME(WIRE_FAILED)},
         {{502, fields(), "", ""}, OBJRDMA_OUTCOME(WIRE_FAILED)}};

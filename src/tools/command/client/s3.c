@@ -2,6 +2,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "client/profile_file.h"
 #include "client/s3_settings.h"
 #include "client/session.h"
 #include "s3/api/s3.h"
@@ -64,10 +65,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
     switch (key) {
     case OPTION_ENDPOINT:
-        choices.endpoint = not_empty(state, "--endpoint-url", value);
+        choices.endpoint = not_empty(state, "--endpoint-url", profile_file_trim(value));
         return 0;
     case OPTION_REGION:
-        choices.region = not_empty(state, "--region", value);
+        choices.region = not_empty(state, "--region", profile_file_trim(value));
         return 0;
     case OPTION_PROFILE:
         choices.profile = not_empty(state, "--profile", value);
@@ -119,10 +120,10 @@ static const struct argp_option options[] = {
 const struct argp s3_parser = {.options = options, .parser = parse_option};
 
 /* A copy from S3 to S3 has two clients, which would both say that they fall back. */
-static void tell(const char *message, void *arg)
+static void tell(ucp_objrdma_s3_notice_kind_t kind, const char *message, void *arg)
 {
     static bool has_fallen_back;
-    const bool is_fallback = text_starts_with(message, "falling back");
+    const bool is_fallback = kind == UCP_OBJRDMA_S3_NOTICE_FALLBACK;
 
     (void)arg;
     if (!is_fallback || !has_fallen_back) {
