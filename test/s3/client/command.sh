@@ -79,7 +79,9 @@ client_pipes_and_relays() {
     objrdma cp --part-size=300K - s3://b/k < <(cat sent)
     objrdma cp --json --rdma=off s3://b/k "$url/b/relayed" >relay.json
     expect_equal mixed "$(client_ways relay.json)"
-    objrdma cp "$url/b/relayed" s3://b/back
+    objrdma cp --json s3://b/k "$url/b/relayed" >relay.json
+    objrdma cp --json "$url/b/relayed" s3://b/back >>relay.json
+    expect_equal rdma "$(client_ways relay.json)"
     objrdma cp --part-size=300K s3://b/back - | cmp - sent
 }
 
@@ -89,6 +91,7 @@ client_lists_and_removes() {
     make_file data/b/many.txt 5
     client_serve
     expect_equal b "$(objrdma ls s3://)"
+    expect_equal b "$(objrdma ls --endpoint-url " $endpoint"$'\r' s3://)"
     expect_equal 'many.txt many/' "$(objrdma ls --json s3://b | jq -r '.key // .prefix' | xargs)"
     expect_equal "$(seq -f many/%g 1000 2100)" "$(objrdma ls --json s3://b/many/ | jq -r .key)"
     rm data/b/many/1*

@@ -189,9 +189,10 @@ static ucp_objrdma_via_t via_of(const transfer_t *transfer)
     const ucp_objrdma_via_t first =
         (transfer->get != NULL) ? ucp_objrdma_request_result(transfer->get)->via : last;
 
-    return ((first != last) && (has_used_http(first) || has_used_http(last)))
-               ? UCP_OBJRDMA_VIA_MIXED
-               : last;
+    if ((first != last) && (has_used_http(first) || has_used_http(last))) {
+        return UCP_OBJRDMA_VIA_MIXED;
+    }
+    return (first == UCP_OBJRDMA_VIA_RDMA) ? first : last; /* S3 does not say RC or DC */
 }
 
 static void print_success(const transfer_t *transfer, const transfer_output_t *output)
