@@ -304,7 +304,10 @@ typedef struct {
 ucs_status_t ucp_objrdma_rdmo_flush(ucp_objrdma_rdmo_stream_h stream,
                                     ucp_objrdma_rdmo_result_t *result);
 
-/** May make requests, which then never wait. It must not open or close a stream, or wait. */
+/**
+ * May make requests, which then never wait; a stream that is being closed refuses them with
+ * UCS_ERR_CANCELED. It must not open or close a stream, or wait.
+ */
 typedef void (*ucp_objrdma_rdmo_flush_callback_t)(const ucp_objrdma_rdmo_result_t *result,
                                                   void *arg);
 

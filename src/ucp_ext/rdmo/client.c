@@ -101,6 +101,7 @@ static ucs_status_t join_there(ucp_objrdma_rdmo_client_h client,
 {
     ucp_objrdma_exporter_params_t towards_worker = {.field_mask = UCP_OBJRDMA_EXPORTER_FIELD_PEER};
 
+    OBJRDMA_TRY(rdmo_secret_check(params->secret));
     OBJRDMA_TRY(rdmo_caller_init(&client->caller, HAS(params, AM_ID) ? params->am_id : 0,
                                  HAS(params, TIMEOUT) ? params->timeout : RDMO_DEFAULT_TIMEOUT,
                                  HAS(params, CLOCK)

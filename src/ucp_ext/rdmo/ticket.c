@@ -1,5 +1,6 @@
 #include "rdmo/ticket.h"
 
+#include "api/object.h"
 #include "base/error.h"
 
 #include <ctype.h>
@@ -22,6 +23,15 @@ void rdmo_secret_format(const uint64_t *two_words, char *secret)
 {
     snprintf(secret, RDMO_SECRET_DIGITS + 1, "%016" PRIx64 "%016" PRIx64, two_words[0],
              two_words[1]);
+}
+
+ucs_status_t rdmo_secret_check(const char *secret)
+{
+    if ((secret == NULL) || (secret[0] == '\0') || (strlen(secret) > UCP_OBJRDMA_KEY_MAX)) {
+        return objrdma_error(UCS_ERR_INVALID_PARAM, "the worker's secret must have 1 to %d bytes",
+                             UCP_OBJRDMA_KEY_MAX);
+    }
+    return UCS_OK;
 }
 
 void rdmo_ticket_format(const rdmo_ticket_t *ticket, char *text)

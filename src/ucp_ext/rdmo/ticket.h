@@ -21,6 +21,9 @@ typedef struct {
 
 void rdmo_secret_format(const uint64_t *two_words, char *secret);
 
+/* For the secret that a worker shares with its clients. */
+ucs_status_t rdmo_secret_check(const char *secret);
+
 /* `text` has room for UCP_OBJRDMA_RDMO_TICKET_MAX bytes. */
 void rdmo_ticket_format(const rdmo_ticket_t *ticket, char *text);
 

@@ -32,7 +32,8 @@ enum {
     RDMO_OP_QUEUE_CREATE = 0x204,
     RDMO_OP_QUEUE_DESTROY = 0x205,
     RDMO_OP_ATTACH = 0x206,
-    RDMO_OP_DETACH = 0x207
+    RDMO_OP_DETACH = 0x207,
+    RDMO_OP_COMMANDS_END = 0x300 /* later releases may add any below this */
 };
 
 enum {

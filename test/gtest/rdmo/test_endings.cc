@@ -102,6 +102,20 @@ TEST_P(rdmo_endings, destroying_under_load_ends_each_request_once)
     trio.site.await_empty();
 }
 
+TEST_P(rdmo_endings, other_keys_and_queues_come_and_go_without_harm)
+{
+    rdmo_trio trio(GetParam());
+    rdmo_load load(trio.stream, trio.owner);
+
+    for (unsigned i = 0; i < 4; ++i) {
+        ucp_objrdma_rdmo_key_destroy(trio.owner.make_key(trio.owner.at(i), KIB));
+        ucp_objrdma_rdmo_queue_destroy(trio.owner.make_queue());
+        trio.initiator.progress();
+    }
+    EXPECT_FLUSHED(trio.stream);
+    load.expect_clean_end({});
+}
+
 TEST_P(rdmo_endings, a_destroyed_worker_fails_its_streams_and_clients)
 {
     rdmo_trio trio(GetParam());
@@ -178,6 +192,55 @@ TEST_F(rdmo_endings, a_silent_worker_times_out_but_an_absent_caller_does_not)
     EXPECT_EQ(UCS_ERR_TIMED_OUT, trio.stream.ended[0].status);
     trio.site.resume();
     EXPECT_EQ(UCS_ERR_TIMED_OUT, trio.stream.close());
+}
+
+TEST_F(rdmo_endings, a_caller_that_seldom_looks_still_sees_the_timeout)
+{
+    need_softnic(); /* the device plays no part */
+    rdmo_trio trio(place::inside, 64);
+
+    trio.site.pause();
+    ASSERT_OK(trio.stream.start_flush());
+    for (unsigned look = 0; look < 10; ++look) {
+        trio.initiator.progress();
+        trio.initiator.clock.advance(40);
+    }
+    EXPECT_EQ(1U, trio.stream.ended.size());
+    trio.site.resume();
+    EXPECT_EQ(UCS_ERR_TIMED_OUT, trio.stream.close());
+}
+
+TEST_F(rdmo_endings, no_request_gets_behind_the_flush_of_a_close)
+{
+    need_softnic(); /* the device plays no part */
+    struct late_caller : rdmo_trio {
+        using rdmo_trio::rdmo_trio;
+        ucp_objrdma_rdmo_stream_h closing = stream.handle;
+        ucs_status_t appended = UCS_INPROGRESS;
+    } caller(place::inside, 64);
+    const auto follow_up = [](const ucp_objrdma_rdmo_result_t *, void *arg) {
+        late_caller &self = *static_cast<late_caller *>(arg);
+
+        self.appended = ucp_objrdma_rdmo_append(self.closing, &self.owner.log, "late", 4, 0);
+    };
+
+    ASSERT_OK(ucp_objrdma_rdmo_flush_nb(caller.closing, follow_up, &caller, 0));
+    EXPECT_OK(caller.stream.close());
+    EXPECT_EQ(UCS_ERR_CANCELED, caller.appended);
+    EXPECT_EQ("", caller.owner.records());
+}
+
+TEST_F(rdmo_endings, a_missing_secret_is_named_before_any_connection)
+{
+    ucp_objrdma_rdmo_client_params_t params = {};
+    ucp_objrdma_rdmo_client_h client;
+
+    params.field_mask = UCP_OBJRDMA_RDMO_CLIENT_FIELD_ADDRESS;
+    params.address = "no port";
+    EXPECT_EQ(UCS_ERR_INVALID_PARAM, ucp_objrdma_rdmo_client_create(&params, &client));
+    EXPECT_SAYS("the worker's secret", ucp_objrdma_last_error());
+    EXPECT_THROW(rdmo_site([](auto &worker) { worker.secret = ""; }), std::runtime_error);
+    EXPECT_SAYS("the worker's secret", ucp_objrdma_last_error());
 }
 
 TEST_F(rdmo_endings, a_ticket_admits_one_stream_over_a_shared_endpoint)

@@ -105,6 +105,10 @@ static void expect_strays_to_be_dropped(rdmo_victim &v)
     EXPECT_EQ(RDMO_CLIENT_GONE, v.peer.command(0x203, {v.own.log.data_key}));
     EXPECT_EQ(RDMO_DENIED, v.peer.command(0x200, {}, zeros(32)));
     EXPECT_EQ("", v.own.records());
+
+    /* A command of a later release is answered, and takes no place in the stream. */
+    EXPECT_EQ(RDMO_UNKNOWN, v.peer.command(0x208, {}));
+    EXPECT_EQ(RDMO_UNKNOWN, v.peer.command(0x2ff, {}));
 }
 
 TEST_F(rdmo_forgeries, are_refused_and_harm_no_other_initiator)

@@ -170,6 +170,41 @@ TEST_P(rdmo_requests, refusals_reach_the_flush_and_write_nothing)
     EXPECT_EQ("afg", owner.records().substr(owner.room - 3));
 }
 
+/* An append can still fail after its data is placed, when its pointer is written back. */
+TEST_P(rdmo_requests, a_chain_breaks_at_an_append_whose_pointer_was_changed)
+{
+    rdmo_trio trio(GetParam(), KIB);
+    rdmo_owner &owner = trio.owner;
+    const uint64_t key = owner.log.data_key, chained = RDMO_FLAG(CHAINED);
+    const ucp_objrdma_rdmo_log_t index = {owner.at(800), key, key};
+    const bytes mark = "mark", start_of_index = integer(owner.at(808));
+    const auto append_in_vain = [&](size_t new_offset) {
+        const bytes elsewhere = integer(owner.at(new_offset));
+
+        ASSERT_OK(trio.stream.append(owner.log, "lost", chained));
+        ASSERT_OK(trio.stream.scatter({{owner.log.pointer, key, elsewhere.data(), 8}}));
+    };
+
+    ASSERT_OK(trio.stream.scatter({piece_at(owner, 800, start_of_index)}));
+    EXPECT_FLUSHED(trio.stream);
+    const bytes before = owner.read(700, 200);
+
+    append_in_vain(100);
+    ASSERT_OK(trio.stream.scatter({piece_at(owner, 700, mark)}, chained));
+    EXPECT_EQ("2 of 3, from 0: Device is busy", trio.stream.flush().summary());
+    append_in_vain(200);
+    ASSERT_OK(trio.stream.append(index, mark, chained));
+    EXPECT_EQ("2 of 3, from 0: Device is busy", trio.stream.flush().summary());
+    EXPECT_SAME(before, owner.read(700, 200));
+
+    ASSERT_OK(trio.stream.append(owner.log, "kept", chained));
+    ASSERT_OK(trio.stream.append(index, mark, chained));
+    ASSERT_OK(trio.stream.scatter({piece_at(owner, 700, mark)}, chained));
+    EXPECT_FLUSHED(trio.stream);
+    EXPECT_EQ("keptmarkmark",
+              owner.records().substr(200) + owner.read(808, 4) + owner.read(700, 4));
+}
+
 TEST_F(rdmo_requests, a_pointer_follows_all_data_and_yields_to_the_client)
 {
     need_softnic();

@@ -74,9 +74,14 @@ unsigned ucp_objrdma_rdmo_initiator_progress(ucp_objrdma_rdmo_initiator_h initia
 {
     rdmo_caller_t *caller = &initiator->caller;
     const double now = objrdma_timer_now(&caller->timer);
+    const double gap = now - initiator->progressed_at;
 
-    /* While the caller was away its messages may have stood still, which is no worker's fault. */
-    const bool was_away = now - initiator->progressed_at > ABSENCE * caller->timeout;
+    /*
+     * While the caller was away its messages may have stood still, which is no worker's fault. It
+     * still counts as one sleep, or a caller that seldom looks would never see a timeout.
+     */
+    const double excused =
+        (gap > ABSENCE * caller->timeout) ? gap - LONGEST_SLEEP * caller->timeout : 0;
     rdmo_stream_t *stream;
     unsigned events;
 
@@ -85,7 +90,7 @@ unsigned ucp_objrdma_rdmo_initiator_progress(ucp_objrdma_rdmo_initiator_h initia
     }
     initiator->progressed_at = now;
     ucs_list_for_each(stream, &initiator->streams, link) {
-        stream->has_news |= was_away;
+        stream->silent_since += excused;
         rdmo_stream_send(stream);
     }
     events = rdmo_caller_progress(caller);

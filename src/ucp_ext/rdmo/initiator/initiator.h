@@ -34,6 +34,7 @@ struct ucp_objrdma_rdmo_stream {
     uint64_t client;
     uint64_t max_payload;
     rdmo_failure_t failure;
+    bool is_closing;
     bool has_news; /* a message has left or come since the last progress */
     double silent_since;
 

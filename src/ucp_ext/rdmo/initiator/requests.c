@@ -31,6 +31,10 @@ static ucs_status_t try_to_add(rdmo_stream_t *stream, rdmo_request_t request, ui
     if (rdmo_stream_has_failed(stream)) {
         return rdmo_failure_report(&stream->failure);
     }
+    /* It would get behind the last flush, and no one would learn what became of it. */
+    if (stream->is_closing && stream->initiator->is_in_callback) {
+        return objrdma_error(UCS_ERR_CANCELED, "the stream is being closed");
+    }
     if ((request.op == RDMO_OP_FLUSH) &&
         (stream->flushes_started - stream->flushes_ended == RDMO_WINDOW)) {
         return UCS_INPROGRESS;

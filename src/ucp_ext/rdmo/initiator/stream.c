@@ -186,6 +186,7 @@ ucs_status_t ucp_objrdma_rdmo_stream_close(ucp_objrdma_rdmo_stream_h stream, uin
     }
     OBJRDMA_TRY(objrdma_check_fields("close's flags", flags, UCP_OBJRDMA_RDMO_CLOSE_FLAG_FORCE, 0));
     OBJRDMA_TRY(rdmo_initiator_check_outside_callback(stream->initiator));
+    stream->is_closing = true;
     if (!is_forced && (ucp_objrdma_rdmo_flush(stream, &result) != UCS_OK)) {
         rdmo_fail(&outcome, result.status, "%s", result.message);
     }

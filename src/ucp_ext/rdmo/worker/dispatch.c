@@ -109,7 +109,7 @@ static void receive_command(rdmo_session_t *session, const rdmo_envelope_t *enve
 
     if (decoded != RDMO_DONE) {
         answer.cause = decoded;
-    } else if (command->flags != 0) {
+    } else if ((command->flags != 0) || (command->op > RDMO_OP_DETACH)) {
         answer.cause = RDMO_UNKNOWN;
     } else if (command->op == RDMO_OP_LOGIN) {
         answer.cause = log_in(session, command, &answer);
@@ -143,7 +143,7 @@ void rdmo_dispatch(rdmo_mailbox_t *mailbox, ucp_ep_h sender, const rdmo_message_
         return;
     }
     if ((decoded == RDMO_BAD_VERSION) ||
-        ((request.op >= RDMO_OP_LOGIN) && (request.op <= RDMO_OP_DETACH))) {
+        ((request.op >= RDMO_OP_LOGIN) && (request.op < RDMO_OP_COMMANDS_END))) {
         receive_command(session, &envelope, &request, decoded);
         return;
     }

@@ -128,11 +128,41 @@ static rdmo_cause_t check_header(const rdmo_inbox_t *inbox, const rdmo_job_t *jo
     return (job->request.client == inbox->queue->owner->id) ? RDMO_DONE : RDMO_DENIED;
 }
 
+/*
+ * An append can fail as late as its pointer's write-back. Only appends to the same log fail with it
+ * then, so any other chained request has to wait for the outcome.
+ */
+static bool follows_unsettled_append(const rdmo_inbox_t *inbox, const rdmo_request_t *request)
+{
+    const bool is_same_log =
+        (request->op == RDMO_OP_APPEND) && (request->args[0] == inbox->last_log);
+
+    return inbox->num_logs > (is_same_log ? 1 : 0);
+}
+
+static bool needs_next_round(const rdmo_inbox_t *inbox, const rdmo_request_t *request)
+{
+    /* A flush is a fence by its nature: it is answered at the end of the round. */
+    if (!objrdma_listed(&inbox->round_link) || (request->op == RDMO_OP_FLUSH)) {
+        return false;
+    }
+    return (request->flags & RDMO_FLAG_FENCE) ||
+           ((request->flags & RDMO_FLAG_CHAINED) && follows_unsettled_append(inbox, request));
+}
+
+static void note_request(rdmo_inbox_t *inbox, const rdmo_request_t *request)
+{
+    inbox->is_behind_flush = request->op == RDMO_OP_FLUSH;
+    if (request->op == RDMO_OP_APPEND) {
+        inbox->num_logs = follows_unsettled_append(inbox, request) ? 2 : 1;
+        inbox->last_log = request->args[0];
+    }
+}
+
 bool rdmo_inbox_take(rdmo_inbox_t *inbox, rdmo_job_t *job)
 {
     const rdmo_slot_t *slot = slot_of(inbox, inbox->next);
     rdmo_cursor_t cursor = {slot->entries + inbox->offset, slot->length - inbox->offset};
-    const bool is_in_round = objrdma_listed(&inbox->round_link);
 
     /* With a whole window in the round, this slot holds the first message of it. */
     if (!slot->is_full || (inbox->next - inbox->finished == RDMO_WINDOW) ||
@@ -143,17 +173,14 @@ bool rdmo_inbox_take(rdmo_inbox_t *inbox, rdmo_job_t *job)
     rdmo_entry_take(&cursor, &job->request);
     job->operation = rdmo_operation_find(job->request.op);
     job->cause = (slot->cause != RDMO_DONE) ? slot->cause : check_header(inbox, job);
-
-    /* A flush is a fence by its nature: it is answered at the end of the round. */
-    if ((job->request.flags & RDMO_FLAG_FENCE) && is_in_round &&
-        (job->request.op != RDMO_OP_FLUSH)) {
+    if (needs_next_round(inbox, &job->request)) {
         return false;
     }
     if ((job->request.flags & RDMO_FLAG_RENDEZVOUS) && (job->cause == RDMO_DONE) &&
         !rdmo_fetch(inbox, job)) {
         return false;
     }
-    inbox->is_behind_flush = job->request.op == RDMO_OP_FLUSH;
+    note_request(inbox, &job->request);
     inbox->offset = (cursor.left > 0) ? slot->length - cursor.left : 0;
     inbox->next += cursor.left == 0;
     return true;
@@ -199,5 +226,6 @@ void rdmo_inbox_leave_round(rdmo_inbox_t *inbox)
         inbox->fetch_state = RDMO_FETCH_IDLE;
     }
     inbox->is_behind_flush = false;
+    inbox->num_logs = 0;
     rdmo_inbox_wake(inbox);
 }

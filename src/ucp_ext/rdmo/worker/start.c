@@ -36,6 +36,7 @@ static ucs_status_t read_params(rdmo_worker_t *worker,
     }
     OBJRDMA_TRY(objrdma_check_seconds("the worker's timeout", worker->timeout));
     if (HAS(params, SECRET)) {
+        OBJRDMA_TRY(rdmo_secret_check(params->secret));
         OBJRDMA_TRY(
             objrdma_credentials_init(&worker->credentials, RDMO_CLIENT_ROLE, params->secret));
     }

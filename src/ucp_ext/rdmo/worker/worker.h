@@ -85,7 +85,11 @@ struct rdmo_inbox {
     uint32_t finished; /* the slots before it are free */
     uint32_t next;     /* the next request is in it, at `offset` */
     size_t offset;
-    bool is_behind_flush; /* which is in the current round */
+
+    /* Of its requests in the current round. */
+    bool is_behind_flush;
+    unsigned num_logs; /* 2 for any more than one */
+    uint64_t last_log; /* its pointer's address */
 
     /* Since the last flush. */
     bool is_chain_broken;
