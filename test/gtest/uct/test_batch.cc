@@ -106,6 +106,29 @@ TEST_F(batch, wakes_a_worker_that_was_armed_before)
     EXPECT_SAME((std::vector<bytes>{"at once", "held"}), pair.receiver.receive(2));
 }
 
+/* One thread sleeps on the descriptor, while another sends and calls progress. */
+TEST_F(batch, wakes_a_sleeper_although_progress_has_ended_an_earlier_one)
+{
+    node_pair pair(BATCHING);
+    int descriptor = -1;
+
+    connect_and_pause(pair);
+    ASSERT_OK(pair.ep.try_send("signalled"));
+    pair.receiver.receive_one();
+    ASSERT_OK(uct_iface_event_fd_get(pair.sender.iface, &descriptor));
+    settle();
+    WAIT_UNTIL(pair.sender.progress() == 0 &&
+               uct_iface_event_arm(pair.sender.iface, UCT_EVENT_RECV) == UCS_OK);
+
+    ASSERT_OK(pair.ep.try_send("alone"));
+    pair.sender.progress();
+    ASSERT_OK(pair.ep.try_send("at once"));
+    ASSERT_OK(pair.ep.try_send("held"));
+    EXPECT_TRUE(readable(descriptor, 0));
+    pair.sender.progress();
+    EXPECT_SAME((std::vector<bytes>{"alone", "at once", "held"}), pair.receiver.receive(3));
+}
+
 TEST_F(batch, leaves_when_its_endpoint_is_destroyed)
 {
     node_pair pair(BATCHING);

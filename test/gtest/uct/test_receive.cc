@@ -107,6 +107,75 @@ TEST_P(receive, handler_may_send)
     EXPECT_SAME(numbered_messages(count), pair.sender.receive(count));
 }
 
+/* UCP's blocking calls do so. */
+TEST_P(receive, handler_may_call_progress)
+{
+    for (const char *batches : {"n", "y"}) {
+        node_options aligned = options();
+        aligned.am_alignment = 64;
+        node_pair pair(options().with("BATCH", batches), aligned);
+        const std::vector<bytes> messages = numbered_messages(20);
+
+        pair.ep.connect();
+        pair.receiver.paused = true;
+        pair.ep.send_all(messages);
+        ASSERT_OK(pair.ep.flush());
+        pair.receiver.on_message = [&](char *data, size_t length, unsigned) {
+            const bytes message(data, length);
+
+            uct_iface_progress(pair.receiver.iface);
+            EXPECT_SAME(message, bytes(data, length));
+            return UCS_OK;
+        };
+        pair.receiver.paused = false;
+        EXPECT_SAME(messages, pair.receiver.receive(messages.size())) << "BATCH=" << batches;
+    }
+}
+
+TEST_P(receive, handler_that_calls_progress_may_keep_its_descriptor)
+{
+    node_pair pair(options().with("BATCH", "n"), options().with("RX_QUEUE_LEN", "128"));
+    const std::vector<bytes> messages = numbered_messages(400);
+    std::vector<char *> kept;
+
+    pair.receiver.on_message = [&](char *data, size_t, unsigned flags) {
+        uct_iface_progress(pair.receiver.iface);
+        if (!(flags & UCT_CB_PARAM_FLAG_DESC)) {
+            return UCS_OK;
+        }
+        kept.push_back(data);
+        return UCS_INPROGRESS;
+    };
+    pair.ep.send_all(messages);
+    EXPECT_SAME(messages, pair.receiver.receive(messages.size()));
+    EXPECT_FALSE(kept.empty());
+    for (char *descriptor : kept) {
+        uct_iface_release_desc(descriptor);
+    }
+}
+
+TEST_P(receive, handler_that_calls_progress_may_outlast_its_sender)
+{
+    node_pair pair(options());
+    const bytes message = numbered_message(0);
+
+    pair.ep.connect();
+    pair.receiver.paused = true;
+    ASSERT_OK(pair.ep.send(message));
+    pair.ep.destroy();
+    pair.sender.close();
+    pair.receiver.on_message = [&](char *data, size_t length, unsigned) {
+        for (int round = 0; round < 10; ++round) {
+            uct_iface_progress(pair.receiver.iface);
+            settle(1);
+        }
+        EXPECT_SAME(message, bytes(data, length));
+        return UCS_OK;
+    };
+    pair.receiver.progress();
+    EXPECT_SAME(message, pair.receiver.receive_one());
+}
+
 TEST_P(receive, slow_receiver_holds_a_flood_back_and_loses_nothing)
 {
     node_pair pair(options().with("BATCH", "n")); /* so that a message is a credit */

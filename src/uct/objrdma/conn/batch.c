@@ -18,6 +18,7 @@ void objrdma_conn_start_batch(objrdma_conn_t *conn)
 {
     set_posting(conn, OBJRDMA_POST_LATER);
     objrdma_enlist(&conn->iface->batching, &conn->batching_node);
+    conn->iface->under_way |= OBJRDMA_IN_BATCH;
 }
 
 void objrdma_conn_leave_batch(objrdma_conn_t *conn)
@@ -55,6 +56,7 @@ void objrdma_iface_end_batch_slowly(objrdma_iface_t *iface)
         objrdma_conn_reset_posting(
             objrdma_list_pop(&iface->batching, objrdma_conn_t, batching_node));
     }
+    iface->under_way &= ~OBJRDMA_IN_BATCH;
 }
 
 void objrdma_conn_ring_if_due(objrdma_conn_t *conn)

@@ -31,7 +31,7 @@ void objrdma_conn_ring_if_due(objrdma_conn_t *conn);
 
 static inline void objrdma_iface_end_batch(objrdma_iface_t *iface)
 {
-    if (ucs_unlikely(!objrdma_list_is_empty(&iface->batching))) {
+    if (ucs_unlikely(iface->under_way & OBJRDMA_IN_BATCH)) {
         objrdma_iface_end_batch_slowly(iface);
     }
 }

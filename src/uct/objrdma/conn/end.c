@@ -227,7 +227,8 @@ void objrdma_conn_serve_ended(objrdma_conn_t *conn)
     }
 
     if (conn->state == OBJRDMA_CONN_WAIT_LINGER) {
-        if (is_hurried || objrdma_now() >= conn->deadline) {
+        /* An outer progress call may be in a handler, with this connection and its buffer. */
+        if (is_hurried || (objrdma_now() >= conn->deadline && !conn->iface->is_nested)) {
             finish_lingering(conn);
         } else {
             objrdma_conn_schedule_at(conn, conn->deadline);

@@ -22,6 +22,12 @@ typedef struct {
     bool has_atomics;
 } objrdma_limits_t;
 
+/* What a progress call may find under way. They share a byte, so that an idle call tests once. */
+enum {
+    OBJRDMA_IN_BATCH = 1 << 0,
+    OBJRDMA_IN_PROGRESS = 1 << 1
+};
+
 /* Only `bell`, `queues` and `cm` are shared with the async thread. */
 struct objrdma_iface {
     objrdma_abi_iface_t super;
@@ -52,6 +58,8 @@ struct objrdma_iface {
     double tick_at;
     struct objrdma_ep *dispatching; /* set to NULL if a callback destroys it */
 
+    uint8_t under_way;
+    bool is_nested; /* a callback has called progress */
     bool may_have_pending;
     bool is_armed;
     bool is_closing;
@@ -93,7 +101,7 @@ void objrdma_iface_wake_at(objrdma_iface_t *iface, double time);
 static inline bool objrdma_iface_has_work(const objrdma_iface_t *iface)
 {
     return iface->arrived != NULL || !objrdma_list_is_empty(&iface->scheduled) ||
-           !objrdma_list_is_empty(&iface->batching) || objrdma_bell_has_rung(&iface->bell);
+           objrdma_bell_has_rung(&iface->bell);
 }
 
 /* receive.c */

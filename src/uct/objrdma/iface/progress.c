@@ -1,8 +1,8 @@
 /*
  * Progress has two halves. Collecting only records what the device has done, so it is safe at any
  * time. Delivering and serving run the user's callbacks, which may call back into the transport.
- * Plain messages skip the first half; a callback that collects then records what is left of the
- * poll.
+ * Plain messages skip the first half; a callback that collects, or calls progress, first records
+ * what is left of the poll.
  */
 #include "base/clock.h"
 #include "conn/batch.h"
@@ -197,7 +197,7 @@ static UCS_F_NOINLINE unsigned work(objrdma_iface_t *iface, int count)
 {
     /* Whoever sees work done arms again before sleeping. */
     iface->is_armed = false;
-    objrdma_iface_end_batch(iface);
+    iface->under_way = OBJRDMA_IN_PROGRESS;
     count = take_polled(iface, count);
     if (iface->arrived == NULL) {
         objrdma_iface_deliver_polled(iface);
@@ -216,13 +216,36 @@ static UCS_F_NOINLINE unsigned work(objrdma_iface_t *iface, int count)
         serve_scheduled(iface);
     }
     objrdma_iface_end_batch(iface);
+    iface->under_way = 0;
     return count > 0 ? count : 1;
+}
+
+static UCS_F_ALWAYS_INLINE unsigned poll_and_work(objrdma_iface_t *iface)
+{
+    const int count = poll_device(iface);
+
+    return count == 0 && ucs_likely(!objrdma_iface_has_work(iface)) ? 0 : work(iface, count);
+}
+
+/* Posting a batch does not count as work: it raises no event, so a sleeper is still armed. */
+static UCS_F_NOINLINE unsigned catch_up_and_work(objrdma_iface_t *iface)
+{
+    const uint8_t outer_call = iface->under_way & OBJRDMA_IN_PROGRESS;
+    const bool was_nested = iface->is_nested;
+
+    objrdma_iface_end_batch(iface);
+    record_polled(iface);
+
+    iface->is_nested = outer_call != 0;
+    const unsigned count = poll_and_work(iface);
+    iface->is_nested = was_nested;
+    iface->under_way = outer_call;
+    return count;
 }
 
 unsigned objrdma_iface_progress(uct_iface_h tl_iface)
 {
     objrdma_iface_t *iface = objrdma_iface_of(tl_iface);
-    const int count = poll_device(iface);
 
-    return count == 0 && ucs_likely(!objrdma_iface_has_work(iface)) ? 0 : work(iface, count);
+    return ucs_likely(iface->under_way == 0) ? poll_and_work(iface) : catch_up_and_work(iface);
 }

@@ -104,6 +104,14 @@ static UCS_F_ALWAYS_INLINE void give_back(objrdma_conn_t *conn, objrdma_rxq_t *r
     offer_credits(conn);
 }
 
+static UCS_F_NOINLINE void lack_buffer(objrdma_conn_t *conn)
+{
+    objrdma_fault_t fault;
+
+    objrdma_fault_no_memory(&fault);
+    objrdma_conn_end(conn, &fault);
+}
+
 static UCS_F_ALWAYS_INLINE void deliver_message(objrdma_iface_t *iface, objrdma_conn_t *conn,
                                                 objrdma_rx_t *rx, objrdma_frame_t frame,
                                                 size_t length, bool is_shared)
@@ -124,44 +132,94 @@ static UCS_F_ALWAYS_INLINE void deliver_message(objrdma_iface_t *iface, objrdma_
         if (ucs_unlikely(handler->callback(handler->arg, payload, length, UCT_CB_PARAM_FLAG_DESC) ==
                          UCS_INPROGRESS)) {
             rx = objrdma_rxq_replace(rxq);
+            if (rx == NULL) {
+                lack_buffer(conn);
+                return;
+            }
         }
     }
     give_back(conn, rxq, rx, is_shared);
+}
+
+static UCS_F_ALWAYS_INLINE objrdma_rx_t *take_arrival(objrdma_iface_t *iface)
+{
+    objrdma_buffer_t *first = iface->arrived;
+
+    iface->arrived = first->next;
+    if (iface->arrived == NULL) {
+        iface->last_arrived_link = &iface->arrived;
+    }
+    return (objrdma_rx_t *)first;
+}
+
+static void put_arrival_back(objrdma_iface_t *iface, objrdma_rx_t *rx)
+{
+    rx->buffer.next = iface->arrived;
+    if (iface->arrived == NULL) {
+        iface->last_arrived_link = &rx->buffer.next;
+    }
+    iface->arrived = &rx->buffer;
+}
+
+/* Not within the buffer, where an outer handler may still be reading. */
+static UCS_F_NOINLINE void deliver_aligned_copy(const objrdma_abi_am_handler_t *handler,
+                                                const objrdma_rx_t *rx, const char *payload,
+                                                size_t length)
+{
+    const size_t alignment = rx->rxq->layout.user_alignment;
+    char room[length + alignment];
+    char *copy = room + (((uintptr_t)objrdma_rx_payload(rx) - (uintptr_t)room) & (alignment - 1));
+
+    handler->callback(handler->arg, memcpy(copy, payload, length), length, 0);
+}
+
+/* The bundle stays the first arrival, so a handler that calls progress gets the rest in order. */
+static void deliver_records(objrdma_iface_t *iface, objrdma_rx_t *rx)
+{
+    char *const first = objrdma_rx_payload(rx);
+    const size_t total = rx->length - sizeof(objrdma_frame_t);
+
+    put_arrival_back(iface, rx);
+    while (total - rx->unbundled >= sizeof(objrdma_frame_t)) {
+        objrdma_frame_t record;
+
+        memcpy(&record, first + rx->unbundled, sizeof(record));
+        const size_t offset = rx->unbundled + sizeof(record);
+        const size_t length = objrdma_frame_count(record);
+        const size_t end = rx->unbundled + objrdma_record_size(length);
+        if (objrdma_frame_type(record) >= UCT_AM_ID_MAX || end > total) {
+            break;
+        }
+
+        const objrdma_abi_am_handler_t *handler = &iface->super.am[objrdma_frame_type(record)];
+        rx->unbundled = end;
+        if (ucs_likely((offset & (rx->rxq->layout.user_alignment - 1)) == 0)) {
+            handler->callback(handler->arg, first + offset, length, 0);
+        } else {
+            deliver_aligned_copy(handler, rx, first + offset, length);
+        }
+    }
+    if (iface->arrived == &rx->buffer) {
+        take_arrival(iface);
+    }
 }
 
 /* Its messages share the buffer, so no handler may keep it. */
 static UCS_F_NOINLINE void deliver_bundle(objrdma_iface_t *iface, objrdma_conn_t *conn,
                                           objrdma_rx_t *rx, objrdma_frame_t frame)
 {
-    char *const first = objrdma_rx_payload(rx);
-    char *next = first;
-    size_t left = rx->length - sizeof(frame);
+    if (rx->unbundled > 0) {
+        deliver_records(iface, rx); /* for an outer call, which does the rest */
+        return;
+    }
 
     take_credits(conn, frame);
     ++conn->num_received;
-
-    while (left >= sizeof(frame)) {
-        objrdma_frame_t record;
-
-        memcpy(&record, next, sizeof(record));
-        const size_t length = objrdma_frame_count(record);
-        const size_t size = objrdma_record_size(length);
-        if (objrdma_frame_type(record) >= UCT_AM_ID_MAX || size > left) {
-            break;
-        }
-
-        const objrdma_abi_am_handler_t *handler = &iface->super.am[objrdma_frame_type(record)];
-        char *payload = next + sizeof(record);
-        if (((payload - first) & (rx->rxq->layout.user_alignment - 1)) != 0) {
-            payload = memmove(first, payload, length);
-        }
-        handler->callback(handler->arg, payload, length, 0);
-        next += size;
-        left -= size;
-    }
-    if (left > 0) {
+    deliver_records(iface, rx);
+    if (rx->unbundled != rx->length - sizeof(frame)) {
         refuse_frame(iface, rx, conn);
     }
+    rx->unbundled = 0;
     give_back(conn, rx->rxq, rx, conn->ring == NULL);
 }
 
@@ -212,13 +270,8 @@ void objrdma_iface_deliver_polled(objrdma_iface_t *iface)
 void objrdma_iface_deliver(objrdma_iface_t *iface)
 {
     while (iface->arrived != NULL) {
-        objrdma_rx_t *rx = (objrdma_rx_t *)iface->arrived;
+        objrdma_rx_t *rx = take_arrival(iface);
         objrdma_frame_t frame;
-
-        iface->arrived = rx->buffer.next;
-        if (iface->arrived == NULL) {
-            iface->last_arrived_link = &iface->arrived;
-        }
 
         memcpy(&frame, objrdma_rx_payload(rx) - sizeof(frame), sizeof(frame));
         objrdma_conn_t *conn = sender_of(iface, rx, frame);

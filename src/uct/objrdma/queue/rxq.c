@@ -120,7 +120,14 @@ static objrdma_rx_t *prepare(objrdma_rxq_t *rxq, objrdma_buffer_t *buffer)
 
 objrdma_rx_t *objrdma_rxq_replace(objrdma_rxq_t *rxq)
 {
+    objrdma_fault_t fault;
+
     ++rxq->num_lent;
+
+    /* A handler that called progress may have seen the last one go. */
+    if (rxq->pool.free == NULL && objrdma_pool_fill(&rxq->pool, 1, &fault) != UCS_OK) {
+        return NULL;
+    }
     return prepare(rxq, objrdma_pool_get(&rxq->pool));
 }
 

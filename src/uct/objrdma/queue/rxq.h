@@ -15,6 +15,7 @@ typedef struct {
     struct ibv_sge entry;       /* it starts at the frame header */
     uint32_t length;            /* of the frame that arrived */
     uint32_t qp_num;            /* that it arrived on */
+    uint32_t unbundled;         /* the bytes of a bundle that have been delivered; else 0 */
     objrdma_rxq_t *rxq;
     void *release_slot; /* where UCT looks for a pointer to `release` */
     uct_recv_desc_t release;
@@ -60,7 +61,7 @@ void objrdma_rxq_close(objrdma_rxq_t *rxq);
 /* Posts up to `count` new buffers. Returns UCS_ERR_EXCEEDS_LIMIT if the queue is at its cap. */
 ucs_status_t objrdma_rxq_deepen(objrdma_rxq_t *rxq, unsigned count, objrdma_fault_t *fault);
 
-/* Takes a free buffer, in place of one that is lent. */
+/* Takes a free buffer, in place of one that is lent. NULL if memory is short. */
 objrdma_rx_t *objrdma_rxq_replace(objrdma_rxq_t *rxq);
 
 /* Posts the spent buffers. */
