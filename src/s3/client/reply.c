@@ -93,7 +93,11 @@ static void note_error(const s3_reply_t *reply, const s3_xml_t *root, const char
 
     const meaning_t *const meaning = find_meaning(reply->status, error->code);
 
-    message = ((message != NULL) && (message[0] != '\0')) ? message : meaning->text;
+    /* The condition was ours, so the server's words about it would tell the user nothing. */
+    if ((message == NULL) || (message[0] == '\0') ||
+        (meaning->outcome == OBJRDMA_OUTCOME(CHANGED))) {
+        message = meaning->text;
+    }
     error->is_transient = meaning->is_transient;
     objrdma_fail(&error->failure, meaning->outcome, "%s answered %u%s%s: %.300s%s%.40s", server,
                  reply->status, (code != NULL) ? " " : "", error->code,

@@ -187,7 +187,10 @@ TEST_P(replaced_object, is_never_read_half_and_half)
     request = with(got);
     request.field_mask |= UCP_OBJRDMA_REQUEST_FIELD_VERSION;
     request.version = end.info.version;
-    EXPECT_EQ(OUTCOME(CHANGED), run(ucp_objrdma_object_get, request).outcome);
+
+    const ending failed = run(ucp_objrdma_object_get, request);
+    EXPECT_EQ(OUTCOME(CHANGED), failed.outcome);
+    EXPECT_SAYS("replaced", failed.message);
 }
 
 INSTANTIATE_TEST_SUITE_P(each, replaced_object,
