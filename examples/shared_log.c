@@ -5,6 +5,7 @@
  *   ./shared_log TICKET POINTER KEY < FILE    appends each line as one record
  */
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -59,16 +60,22 @@ static void append_lines(const char *ticket, uint64_t pointer, uint64_t key)
     const ucp_objrdma_rdmo_log_t log = {.pointer = pointer, .pointer_key = key, .data_key = key};
     ucp_objrdma_rdmo_initiator_h initiator;
     ucp_objrdma_rdmo_stream_h stream;
-    ucs_status_t status;
+    struct pollfd input = {.fd = 0, .events = POLLIN};
+    ucs_status_t status = UCS_OK;
     char line[4096];
 
     check(ucp_objrdma_rdmo_initiator_create(NULL, &initiator));
     check(ucp_objrdma_rdmo_stream_open(initiator, ticket, &stream));
-    while (fgets(line, sizeof(line), stdin) != NULL) {
-        check(ucp_objrdma_rdmo_append(stream, &log, line, strlen(line), 0));
-        ucp_objrdma_rdmo_initiator_progress(initiator); /* send it now: input may be slow */
+    while ((status == UCS_OK) && (fgets(line, sizeof(line), stdin) != NULL)) {
+        status = ucp_objrdma_rdmo_append(stream, &log, line, strlen(line), 0);
+        /* Requests move only during calls, so flush before a wait for more input. */
+        if ((status == UCS_OK) && (poll(&input, 1, 0) == 0)) {
+            status = ucp_objrdma_rdmo_flush(stream, NULL);
+        }
     }
-    status = ucp_objrdma_rdmo_stream_close(stream, 0); /* flushes, and so learns of any failure */
+    if (status == UCS_OK) {
+        status = ucp_objrdma_rdmo_stream_close(stream, 0); /* flushes too */
+    }
     ucp_objrdma_rdmo_initiator_destroy(initiator);
     check(status);
 }

@@ -46,6 +46,13 @@ shared_log() {
         fail "the worker took a key that the client never made"
     fi
     expect_match 'no such key' "$(<writer.log)"
+
+    # A writer flushes before it waits for more input, so it fails while that is still open.
+    mkfifo input
+    exec 4<>input
+    echo stray >&4
+    "${launch[@]}" ./shared_log "$ticket" "$pointer" 1 <input 2>idle.log || true
+    expect_match 'no such key' "$(<idle.log)"
     echo three | "${launch[@]}" ./shared_log "$ticket" "$pointer" "$key"
     expect_equal $'one\ntwo\nthree' "$(head -n 3 <&3)"
 }

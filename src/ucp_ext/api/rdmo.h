@@ -217,7 +217,10 @@ ucs_status_t ucp_objrdma_rdmo_initiator_create(const ucp_objrdma_rdmo_initiator_
 /** Closes the streams that are still open, by force. Not from a callback. */
 void ucp_objrdma_rdmo_initiator_destroy(ucp_objrdma_rdmo_initiator_h initiator);
 
-/** Sends what has gathered, and runs callbacks. Returns non-zero if anything happened. */
+/**
+ * Sends what has gathered, and runs callbacks. What a busy connection holds back needs further
+ * calls: only a flush tells that all has arrived. Returns non-zero if anything happened.
+ */
 unsigned ucp_objrdma_rdmo_initiator_progress(ucp_objrdma_rdmo_initiator_h initiator);
 
 /** The same, but sleeps for up to `seconds` until something happens. */
