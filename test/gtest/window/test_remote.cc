@@ -13,6 +13,7 @@ TEST_P(raw_remote, puts_and_gets_by_rdma_in_any_context)
 {
     const uint64_t everything = ucp_options().features;
     const bool on_iwarp = probe_test_device().iwarp;
+    const scoped_settings no_stray_reads({{"KEEPALIVE_INTERVAL", "inf"}}, "UCX_");
 
     for (const importer_options &options :
          {importer_options{}, {everything}, {UCP_FEATURE_RMA, "all"}, {everything, "all"}}) {
