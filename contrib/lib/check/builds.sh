@@ -12,6 +12,8 @@ make_build() {
     prefix=$(ucx_of "$1")
     [[ -z $prefix ]] || arguments+=("--with-ucx=$prefix")
     [[ $level != device ]] || database=n
+    # S3 uses nothing that differs between releases, so this build tries leaving it out.
+    [[ $1 != ucx122 ]] || arguments+=(--disable-s3)
     # The tests' C++ takes most of the time to compile, and gains nothing from the optimizer.
     if [[ $1 == asan ]]; then
         database=n

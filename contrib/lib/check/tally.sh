@@ -3,6 +3,7 @@
 
 tally_start() {
     logs=$1 passed=0 failed=0 skipped=0 failures=()
+    declare -gA started_ahead=()
     rm -rf "$logs"
     mkdir -p "$logs"
 }
@@ -44,14 +45,25 @@ show_failure() {
 }
 
 # tally NAME FORMAT SECONDS COMMAND... FORMAT is gtest, lines, or status for a step that is one case.
+# With ahead=y it only starts the step, on processor time that is left over. The next call collects it.
 tally() {
     local name=$1 format=$2 limit=$3 log=$logs/${1//\//.}.log start=$SECONDS
     local status=0 fault verdict case_name good=0 bad=0 left_out=0
     shift 3
+    if [[ ${ahead:-} == y ]]; then
+        timeout --kill-after 10 $((4 * limit)) chrt --idle 0 "$@" >"$log" 2>&1 </dev/null 8>&- &
+        started_ahead[$name]=$!
+        return
+    fi
+
     printf '%-28s' "$name"
     # In the background, so that an interrupt reaches this shell, whose trap then ends the step.
-    timeout --kill-after 10 "$limit" "$@" >"$log" 2>&1 </dev/null 8>&- &
-    wait $! 2>>"$log" || status=$?
+    if [[ -z ${started_ahead[$name]:-} ]]; then
+        timeout --kill-after 10 "$limit" "$@" >"$log" 2>&1 </dev/null 8>&- &
+    else
+        limit=$((4 * limit))
+    fi
+    wait "${started_ahead[$name]:-$!}" 2>>"$log" || status=$?
 
     [[ $format != status ]] || good=$((status == 0))
     while read -r verdict case_name; do

@@ -3,7 +3,7 @@
 # Runs on: fabric
 
 # The peers' own buffers are not what is measured, and stock UCX's would fill the guest.
-small_peers=(UCX_IB_{RX_QUEUE_LEN,RX_BUFS_GROW,TX_BUFS_GROW}=64 UCX_UD_RX_QUEUE_LEN_INIT=64)
+small_peers=(UCX_IB_{RX_QUEUE_LEN,RX_BUFS_GROW,TX_BUFS_GROW}"=64" UCX_UD_RX_QUEUE_LEN_INIT=64)
 
 footprint() {
     local seconds pinned per_peer unloaded=()
