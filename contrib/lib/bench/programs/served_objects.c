@@ -150,6 +150,11 @@ static void request(const partner_t *partner, operation_t operation, unsigned co
     while (!partner->is_child && count-- > 0) {
         ucp_objrdma_request_h started;
 
+        /* Then the checksum shows any piece that did not come. */
+        for (size_t at = 0; operation == ucp_objrdma_object_get && at < object_size;
+             at += MIB / 4) {
+            object[at] = 0;
+        }
         CHECK(operation(client, &params, &started));
         CHECK(ucp_objrdma_request_wait(started));
         ucp_objrdma_request_free(started);

@@ -5,7 +5,7 @@
 transfer_sizes=(8 4096 65536 1048576)
 # For perftest: about a quarter of a second each in the guest.
 declare -gA guest_iterations=([lat8]=2000 [lat4096]=1000 [lat65536]=150 [lat1048576]=12
-    [bw8]=6000 [bw4096]=3000 [bw65536]=400 [bw1048576]=24)
+    [bw8]=6000 [bw4096]=3000 [bw65536]=400 [bw1048576]=64)
 
 # record_transfer OPERATION_lat|OPERATION_bw BYTES CONTENDER MICROSECONDS_PER_MESSAGE
 record_transfer() {
