@@ -102,34 +102,9 @@ static ucs_status_t read_params(ucp_objrdma_server_h server,
     return (status == UCS_OK) ? objrdma_host_resolve(params->listen, true, &server->host) : status;
 }
 
-static ucs_status_t start_listening(ucp_objrdma_server_h server)
-{
-    const ucp_listener_params_t params = {
-        .field_mask = UCP_LISTENER_PARAM_FIELD_SOCK_ADDR | UCP_LISTENER_PARAM_FIELD_CONN_HANDLER,
-        .sockaddr = objrdma_host_socket(&server->host),
-        .conn_handler = {objrdma_session_accept, server},
-    };
-    ucp_listener_attr_t attr = {.field_mask = UCP_LISTENER_ATTR_FIELD_SOCKADDR};
-    ucs_status_t status = ucp_listener_create(server->worker.ucp, &params, &server->listener);
-
-    if (status != UCS_OK) {
-        server->listener = NULL;
-        return objrdma_error(status, "cannot listen on %s: %s", server->host.name,
-                             (status == UCS_ERR_BUSY)
-                                 ? "the port is in use; choose another"
-                                 : "check that the address is this host's, and the port allowed");
-    }
-    status = ucp_listener_query(server->listener, &attr);
-    if (status != UCS_OK) {
-        return objrdma_error(status, "cannot learn the port of %s: %s", server->host.name,
-                             ucs_status_string(status));
-    }
-    objrdma_host_init(&server->host, &attr.sockaddr);
-    return UCS_OK;
-}
-
 static ucs_status_t start(ucp_objrdma_server_h server, const ucp_objrdma_server_params_t *params)
 {
+    const ucp_listener_conn_handler_t handler = {objrdma_session_accept, server};
     ucs_status_t status;
 
     server->slots = calloc(server->max_clients, sizeof(objrdma_session_t *));
@@ -144,7 +119,9 @@ static ucs_status_t start(ucp_objrdma_server_h server, const ucp_objrdma_server_
     status = (status == UCS_OK)
                  ? objrdma_channels_start(&server->worker, 0, &server->host, &server->receiver)
                  : status;
-    return (status == UCS_OK) ? start_listening(server) : status;
+    return (status == UCS_OK)
+               ? objrdma_channels_listen(&server->worker, &server->host, handler, &server->listener)
+               : status;
 }
 
 ucs_status_t ucp_objrdma_server_create(const ucp_objrdma_server_params_t *params,

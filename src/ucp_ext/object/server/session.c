@@ -49,15 +49,11 @@ void objrdma_session_accept(ucp_conn_request_h request, void *arg)
 {
     const ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_CONN_REQUEST,
                                     .conn_request = request};
-    ucp_conn_request_attr_t attr = {.field_mask = UCP_CONN_REQUEST_ATTR_FIELD_CLIENT_ADDR};
     ucp_objrdma_server_h server = arg;
-    objrdma_session_t *session = NULL;
     objrdma_host_t client;
+    objrdma_session_t *session =
+        objrdma_channel_caller(request, &client) ? create_session(server) : NULL;
 
-    if (ucp_conn_request_query(request, &attr) == UCS_OK) {
-        objrdma_host_init(&client, &attr.client_address);
-        session = objrdma_host_is_usable(&client) ? create_session(server) : NULL;
-    }
     if (session == NULL) {
         ucp_listener_reject(server->listener, request);
         return;
