@@ -3,7 +3,6 @@
 #include "s3/gateway/words.h"
 
 #include <ctype.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -113,21 +112,9 @@ void gateway_reply_status(gateway_request_t *request, unsigned status)
     request->reply.status = status;
 }
 
-void gateway_reply_header(gateway_request_t *request, const char *name, const char *format, ...)
+s3_fields_t *gateway_reply_headers(gateway_request_t *request)
 {
-    va_list arguments;
-    char *value;
-
-    va_start(arguments, format);
-    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): started on the line above */
-    const int length = vasprintf(&value, format, arguments);
-    va_end(arguments);
-    if (length < 0) {
-        request->reply.headers.failed = true;
-        return;
-    }
-    s3_fields_add(&request->reply.headers, name, value);
-    free(value);
+    return &request->reply.headers;
 }
 
 void gateway_log_names(gateway_request_t *request, const char *bucket, const char *key)

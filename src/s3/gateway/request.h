@@ -33,8 +33,11 @@ gateway_error_t *gateway_error_of(gateway_request_t *request);
 /* Else the reply is 200 with no body, unless this says otherwise. */
 void gateway_reply_status(gateway_request_t *request, unsigned status);
 
-void gateway_reply_header(gateway_request_t *request, const char *name, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+s3_fields_t *gateway_reply_headers(gateway_request_t *request);
+
+/* Takes the header's name, and then its value as printf does. */
+#define gateway_reply_header(request, ...)                                                         \
+    s3_fields_printf(gateway_reply_headers(request), __VA_ARGS__)
 
 /* To poll for POLLRDHUP, which comes when the client leaves or the gateway aborts. */
 int gateway_client_fd(const gateway_request_t *request);
