@@ -6,8 +6,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define LARGE_SIZE  (1 << 20) /* from here on, room is reserved and writing back starts early */
@@ -55,6 +57,36 @@ static bool has_room(int fd, uint64_t size)
            ((errno != ENOSPC) && (errno != EDQUOT) && (errno != EFBIG));
 }
 
+/*
+ * A reservation that cannot succeed first takes all that is free, and so fails other puts. A file
+ * system that reserves nothing may compress, and then its count says little.
+ */
+static bool is_sure_to_overflow(int fd, uint64_t size, uint64_t *free_p)
+{
+    struct statvfs disk;
+
+    if ((size == UCP_OBJRDMA_SIZE_UNKNOWN) || (size < LARGE_SIZE) || (fstatvfs(fd, &disk) != 0) ||
+        (disk.f_blocks == 0)) {
+        return false;
+    }
+    *free_p = (uint64_t)disk.f_bavail * disk.f_frsize;
+    return (size > *free_p) && (fallocate(fd, FALLOC_FL_KEEP_SIZE, 0, 1) == 0);
+}
+
+static outcome_t reserve_room(const call_t *call, int fd, uint64_t size)
+{
+    uint64_t free_size;
+
+    if (is_sure_to_overflow(fd, size, &free_size)) {
+        errno = ENOSPC;
+        return store_refuse(call, UCP_OBJRDMA_OUTCOME_NO_SPACE,
+                            "the server's disk is full: only %" PRIu64 " bytes are free: %m",
+                            free_size);
+    }
+    return has_room(fd, size) ? UCP_OBJRDMA_OUTCOME_DONE
+                              : store_fail(call, "make room for the object");
+}
+
 outcome_t store_create(const call_t *call, uint64_t size, void **upload_p)
 {
     upload_t *upload = allocated(calloc(1, sizeof(*upload)));
@@ -69,8 +101,8 @@ outcome_t store_create(const call_t *call, uint64_t size, void **upload_p)
         outcome = store_fail(call, "start the upload");
         goto err_free;
     }
-    if (!has_room(upload->fd, size)) {
-        outcome = store_fail(call, "make room for the object");
+    outcome = reserve_room(call, upload->fd, size);
+    if (outcome != UCP_OBJRDMA_OUTCOME_DONE) {
         store_abort(call, upload);
         return outcome;
     }
