@@ -17,6 +17,22 @@ typedef struct {
     int64_t time;
 } credential_t;
 
+/* Each repetition would copy the header's value into the text that is hashed. */
+static bool repeats_a_header(const s3_claim_t *claim)
+{
+    for (const char *name = claim->signed_headers, *end; (end = strchr(name, ';')) != NULL;
+         name = end + 1) {
+        const size_t length = end - name;
+
+        for (const char *gap = end; gap != NULL; gap = strchr(gap + 1, ';')) {
+            if ((strcspn(gap + 1, ";") == length) && (strncasecmp(gap + 1, name, length) == 0)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 static bool read_claim(gateway_request_t *request, credential_t *credential)
 {
     const char *header = gateway_header(request, "authorization");
@@ -33,6 +49,9 @@ static bool read_claim(gateway_request_t *request, credential_t *credential)
 
     const char *why = (header != NULL) ? s3_claim_from_header(header, &credential->claim)
                                        : s3_claim_from_query(query, &credential->claim);
+    if ((why == NULL) && repeats_a_header(&credential->claim)) {
+        why = "SignedHeaders has a name twice";
+    }
     return (why == NULL) || gateway_fail(&request->error, credential->malformed,
                                          "the signature cannot be read: %s", why);
 }

@@ -49,13 +49,22 @@ static bool start_chunks(gateway_request_t *request, const char *form)
                         "x-amz-decoded-content-length is not a number");
 }
 
+static bool looks_chunked(const gateway_request_t *request)
+{
+    const char *encoding = gateway_header(request, "content-encoding");
+    uint64_t decoded;
+
+    return ((encoding != NULL) && (strcasestr(encoding, "aws-chunked") != NULL)) ||
+           (s3_decimal_parse(gateway_header(request, "x-amz-decoded-content-length"), &decoded) &&
+            (decoded != request->body.size));
+}
+
 static bool start_hash(gateway_request_t *request, const char *hash)
 {
     gateway_body_t *body = &request->body;
-    const char *encoding = gateway_header(request, "content-encoding");
 
     /* The chunks' frames would be stored as data. */
-    if (body->is_there && (encoding != NULL) && (strcasestr(encoding, "aws-chunked") != NULL)) {
+    if (body->is_there && looks_chunked(request)) {
         return gateway_fail(
             &request->error, GATEWAY_INVALID_REQUEST,
             "aws-chunked needs an x-amz-content-sha256 that starts with STREAMING-");

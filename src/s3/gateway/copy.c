@@ -13,6 +13,17 @@ typedef struct {
     char buffer[256 << 10];
 } copy_t;
 
+static bool check_request(gateway_request_t *request)
+{
+    if (request->body.document.length > 0) {
+        return gateway_fail(&request->error, GATEWAY_INVALID_REQUEST, "a copy takes no body");
+    }
+    return (gateway_header(request, "x-amz-copy-source-range") == NULL) ||
+           (gateway_parameter(&request->target, "partNumber") != NULL) ||
+           gateway_fail(&request->error, GATEWAY_INVALID_ARGUMENT,
+                        "only UploadPartCopy takes x-amz-copy-source-range");
+}
+
 static bool open_source(gateway_request_t *request)
 {
     const char *text = gateway_header(request, "x-amz-copy-source");
@@ -130,7 +141,7 @@ void gateway_copy(gateway_request_t *request)
 {
     gateway_range_t range;
 
-    if (!open_source(request) || !check_source(request, &range) ||
+    if (!check_request(request) || !open_source(request) || !check_source(request, &range) ||
         !open_copy(request, range.length)) {
         return;
     }

@@ -149,6 +149,9 @@ bool gateway_reply_send(gateway_request_t *request);
 
 /* token.c */
 
+/* In any header and dialect, served or not. */
+bool gateway_has_token(const gateway_request_t *request);
+
 /* Sets `token` if the request has one that can be tried. False if the request has failed. */
 bool gateway_token_screen(gateway_request_t *request, bool is_put, uint64_t *length_p);
 

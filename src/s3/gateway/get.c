@@ -31,6 +31,9 @@ static bool check_conditions(gateway_request_t *request)
     case GATEWAY_CONDITIONS_HOLD:
         return true;
     case GATEWAY_CONDITIONS_NOT_MODIFIED:
+        /* No body is sent, but libmicrohttpd gives its length, which a cache may adopt. */
+        request->reply.has_object = true;
+        request->reply.range = (gateway_range_t){0, object->info.size};
         gateway_reply_status(request, 304);
         add_validators(request);
         return false;

@@ -100,6 +100,20 @@ static bool admit(gateway_request_t *request)
     return true;
 }
 
+/* libmicrohttpd goes by the first, which may cut the body short. */
+static bool has_rival(const s3_fields_t *headers, const char *name)
+{
+    const char *first = s3_fields_header(headers, name);
+
+    for (size_t i = 0; i < headers->count; ++i) {
+        if (gateway_is_word(headers->items[i].name, name) &&
+            !gateway_is_word(headers->items[i].value, first)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool read_headers(gateway_request_t *request)
 {
     gateway_body_t *body = &request->body;
@@ -114,11 +128,24 @@ static bool read_headers(gateway_request_t *request)
         s3_decimal_parse(gateway_header(request, "content-length"), &body->size);
     }
     body->is_there = body->size > 0;
+    if (has_rival(&request->headers, "content-length") ||
+        has_rival(&request->headers, "transfer-encoding")) {
+        return gateway_fail(&request->error, GATEWAY_KIND(400, "BadRequest"),
+                            "the request has two different Content-Length or Transfer-Encoding");
+    }
     if ((coding != NULL) && !gateway_is_word(coding, "chunked")) {
         return gateway_fail(&request->error, GATEWAY_NOT_IMPLEMENTED,
                             "the only Transfer-Encoding is chunked");
     }
     return !request->headers.failed || gateway_fail_for_memory(&request->error);
+}
+
+/* Of a refused request's body. Beside a token, the length may be that of the window. */
+static bool is_worth_awaiting(const gateway_request_t *request, uint64_t size)
+{
+    return !gateway_is_word(gateway_header(request, "expect"), "100-continue") &&
+           ((size == UCP_OBJRDMA_SIZE_UNKNOWN) ||
+            ((size <= IGNORED_BYTES_MAX) && !gateway_has_token(request)));
 }
 
 /* Returns false if the request is to be refused at once, which also closes the connection. */
@@ -133,9 +160,7 @@ static bool begin(gateway_request_t *request, const char *method)
 
     const uint64_t size = request->body.size;
     gateway_request_begin(request);
-    return !gateway_failed(&request->error) || (size == 0) ||
-           (!gateway_is_word(gateway_header(request, "expect"), "100-continue") &&
-            ((size <= IGNORED_BYTES_MAX) || (size == UCP_OBJRDMA_SIZE_UNKNOWN)));
+    return !gateway_failed(&request->error) || (size == 0) || is_worth_awaiting(request, size);
 }
 
 /* libmicrohttpd takes no answer in the middle of a body. */

@@ -23,6 +23,14 @@ static bool decline_hipobject(gateway_request_t *request, const char *why)
     return decline(request, true, why);
 }
 
+bool gateway_has_token(const gateway_request_t *request)
+{
+    return (gateway_header(request, "x-amz-rdma-token") != NULL) ||
+           (gateway_header(request, "x-amz-rc-rdma-token") != NULL) ||
+           (gateway_header(request, "x-rdma-info") != NULL) ||
+           (gateway_header(request, "x-cuobj-rdma-descr") != NULL);
+}
+
 /* To ignore one of these would make an empty object of a put. */
 static bool screen_other_headers(gateway_request_t *request, bool is_put)
 {
@@ -30,8 +38,8 @@ static bool screen_other_headers(gateway_request_t *request, bool is_put)
         gateway_reply_header(request, "x-amz-rc-rdma-reply", "501:%016x", 0);
         return decline_hipobject(request, "the gateway does not speak hipobj-rc-v3");
     }
-    if (!request->body.is_there && ((gateway_header(request, "x-rdma-info") != NULL) ||
-                                    (gateway_header(request, "x-cuobj-rdma-descr") != NULL))) {
+    if (gateway_has_token(request) &&
+        ((request->body.size == 0) || (request->body.size == UCP_OBJRDMA_SIZE_UNKNOWN))) {
         return decline(request, is_put, "the gateway takes tokens only in x-amz-rdma-token");
     }
     return true;

@@ -1,5 +1,6 @@
 #include "s3/gateway/objects.h"
 
+#include "s3/common/xml.h"
 #include "s3/gateway/manifest.h"
 
 #include <inttypes.h>
@@ -52,13 +53,26 @@ static bool judge_early(const gateway_writer_t *writer, gateway_error_t *error)
     return holds;
 }
 
+/* One that is not would spoil the XML of its bucket's lists. S3 allows control characters. */
+static bool check_utf8(const char *key, gateway_error_t *error)
+{
+    char printable[UCP_OBJRDMA_KEY_MAX + 1] = "";
+
+    for (size_t i = 0; key[i] != '\0'; ++i) {
+        printable[i] = (char)(((uint8_t)key[i] < ' ') ? ' ' : key[i]);
+    }
+    return s3_xml_can_hold(printable) ||
+           gateway_fail(error, GATEWAY_INVALID_ARGUMENT, "a key must be UTF-8");
+}
+
 static bool aim_at_object(gateway_writer_t *writer, const gateway_target_t *target,
                           gateway_error_t *error)
 {
     const s3_fields_t *metadata = writer->order.metadata;
 
     gateway_place_init(&writer->place, writer->gateway, target->bucket, target->key);
-    return ((metadata == NULL) ||
+    return check_utf8(writer->place.key, error) &&
+           ((metadata == NULL) ||
             gateway_description_keep(&writer->description, metadata, error)) &&
            judge_early(writer, error);
 }

@@ -84,7 +84,7 @@ class Signer:
 
     def authorize(self, method: str, path: str, query: Fields, given: Fields) -> Fields:
         headers = {"host": HOST, "x-amz-date": self.time, "x-amz-content-sha256": UNSIGNED, **given}
-        start = [method, quote(path), query_text(query)]
+        start = [method, quote(os.fsencode(path)), query_text(query)]
         signature = self.sign_request(start, headers, headers["x-amz-content-sha256"])
         headers["authorization"] = (
             f"AWS4-HMAC-SHA256 Credential={self.credential}, "
@@ -125,7 +125,7 @@ def connect(host: str = HOST) -> socket.socket:
 
 
 def head_of(method: str, path: str, query: Fields, headers: Fields) -> bytes:
-    target = quote(path) + (f"?{query_text(query)}" if query else "")
+    target = quote(os.fsencode(path)) + (f"?{query_text(query)}" if query else "")
     lines = [f"{method} {target} HTTP/1.1", *(f"{name}: {text}" for name, text in headers.items())]
     return "\r\n".join([*lines, "", ""]).encode()
 

@@ -110,6 +110,7 @@ gateway_refuses_bad_options() {
     refuses 2 'is empty' serve --s3 127.0.0.1:0 --allow-dial '' data
     refuses 2 'at least 64K' serve --s3 127.0.0.1:0 --staging 1K data
     refuses 1 'cannot read a:' serve --s3 127.0.0.1:0 --tls-cert a --tls-key b data
+    refuses 2 'not a URL' serve --s3 http://127.0.0.1:0 data
     refuses 1 'no port' serve --s3 127.0.0.1 data
     serve_s3
     refuses 1 'already in use' serve --s3 "${endpoint#http://}" data

@@ -16,6 +16,7 @@ from caller import (
     connect,
     encode,
     etag_of,
+    head_of,
     log,
     metric,
     receive,
@@ -123,8 +124,38 @@ class Chunks(Case):
         self.refused(self.send(headers, body[: body.rindex(b"0;chunk")]), 400, "IncompleteBody")
         reply = call("PUT", self.key, body, {"content-encoding": "aws-chunked"})
         self.refused(reply, 400, "InvalidRequest")
+        reply = call("PUT", self.key, body, {"x-amz-decoded-content-length": str(len(DATA))})
+        self.refused(reply, 400, "InvalidRequest")
         self.holds(b"old")
         self.assertEqual([], uploads())
+
+
+class Lengths(Case):
+    def test_two_lengths(self) -> None:
+        self.put(b"old")
+        headers = {**Signer().authorize("PUT", self.key, {}, {}), "content-length": "0"}
+        reply = send("PUT", self.key, {}, {**headers, "Content-Length": "3"}, b"new")
+        self.refused(reply, 400, "BadRequest")
+        self.holds(b"old")
+
+    def test_chunks_hide_no_foreign_token(self) -> None:
+        self.put(b"old")
+        for form in [
+            {"transfer-encoding": "chunked"},
+            {"x-amz-content-sha256": PLAIN, "x-amz-decoded-content-length": "0"},
+        ]:
+            reply = call("PUT", self.key, b"0\r\n\r\n", {**form, "x-rdma-info": "any"})
+            self.refused(reply, 501, "NotImplemented")
+        self.holds(b"old")
+
+    def test_no_body_is_awaited_after_a_token(self) -> None:
+        line = begin("PUT", self.key, 1000, {"x-amz-rdma-token": "any"})
+        self.refused(receive(line), 400, "InvalidRDMAToken")
+
+    def test_more_than_the_disk_has_free(self) -> None:
+        """To try to reserve it would fill the disk, and fail the puts of others."""
+        reply = self.refused(receive(begin("PUT", self.key, 1 << 62)), 507, "InsufficientStorage")
+        self.assertIn("bytes are free", reply.text("Message"))
 
 
 class Leaving(Case):
@@ -144,6 +175,15 @@ class Leaving(Case):
             wait_until(lambda: not uploads())
             self.holds(b"old")
 
+    def test_between_http_chunks(self) -> None:
+        self.put(b"old")
+        headers = Signer().authorize("PUT", self.key, {}, {"transfer-encoding": "chunked"})
+        with connect() as line:
+            line.sendall(head_of("PUT", self.key, {}, headers) + b"3\r\nnew\r\n")
+            wait_until(uploads)
+        wait_until(lambda: f"early): {self.name}/k" in log())
+        self.holds(b"old")
+
     def test_in_the_reply(self) -> None:
         with open(self.folder / "k", "wb") as sparse:
             sparse.truncate(1 << 30)
@@ -157,5 +197,3 @@ class Leaving(Case):
         self.assertEqual(b"HTTP/1.1 404", line.recv(12, socket.MSG_PEEK | socket.MSG_WAITALL))
         self.refused(receive(line), 404, "NoSuchBucket")
         self.refused(receive(begin("PUT", "/missing/k", 1 << 40)), 404, "NoSuchBucket")
-        reply = receive(begin("PUT", self.key, 1 << 62))
-        self.refused(reply, 507, "InsufficientStorage")

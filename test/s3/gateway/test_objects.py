@@ -31,6 +31,19 @@ class Buckets(Case):
         self.good(call("DELETE", "/new"), 204)
         self.good(call("HEAD", "/new"), 404)
 
+    def test_an_object_makes_no_bucket(self) -> None:
+        """This is how a put looks if its bucket is left out, or is in the host's name."""
+        self.put(b"old")
+        for reply in [
+            call("PUT", "/file", b"data"),
+            call("PUT", "/file", b"<Data/>"),
+            call("PUT", "/file", headers={"x-amz-rdma-token": "any"}),
+            call("PUT", "/file", headers={"x-amz-copy-source": self.key}),
+        ]:
+            self.assertIn("/BUCKET/KEY", self.refused(reply, 400, "InvalidRequest").text("Message"))
+        self.good(call("HEAD", "/file"), 404)
+        self.good(call("PUT", "/file", b"<CreateBucketConfiguration/>"))
+
     def test_the_rest_is_not_implemented(self) -> None:
         self.put(b"old")
         for reply in [
@@ -161,11 +174,13 @@ class Objects(Case):
             ({"x-amz-copy-source-if-match": '"other"'}, 412, "PreconditionFailed"),
             ({"x-amz-copy-source-if-modified-since": FUTURE}, 412, "PreconditionFailed"),
             ({"if-none-match": "*"}, 412, "PreconditionFailed"),
+            ({"x-amz-copy-source-range": "bytes=0-1"}, 400, "InvalidArgument"),
             ({"x-amz-copy-source": f"{self.bucket}/missing"}, 404, "NoSuchKey"),
             ({"x-amz-copy-source": "/.objrdma/layout"}, 404, "NoSuchBucket"),
             ({"x-amz-copy-source": f"{self.bucket}/../.objrdma/layout"}, 404, "NoSuchKey"),
         ]:
             self.refused(call("PUT", self.key, b"", {**copy, **changed}), status, code)
+        self.refused(call("PUT", self.key, b"dropped", copy), 400, "InvalidRequest")
         self.holds(data)
 
 
@@ -189,6 +204,9 @@ class Conditions(Case):
         ]:
             for method in ["GET", "HEAD"]:
                 self.assertEqual(status, call(method, self.key, headers=headers).status, headers)
+        # A cache takes a 304's headers for the object's.
+        reply = call("GET", self.key, headers={"if-none-match": etag})
+        self.assertIn(reply.headers["content-length"], [None, "4"])
 
     def test_writing(self) -> None:
         self.refused(call("PUT", self.key, b"", {"if-match": "*"}), 404, "NoSuchKey")
@@ -265,6 +283,14 @@ class Keys(Case):
         self.assertEqual([], call("GET", self.bucket, query={"prefix": "../"}).texts("Contents"))
         self.assertEqual("private", Path("outside").read_text())
         self.assertEqual(["link"], os.listdir(self.folder))
+
+    def test_none_spoils_a_list(self) -> None:
+        for name in [os.fsdecode(b"caf\xe9"), os.fsdecode(b"\xed\xa0\x80")]:
+            self.refused(call("PUT", f"{self.key}{name}", b"data"), 400, "InvalidArgument")
+            self.refused(call("PUT", f"/{name}"), 400, "InvalidBucketName")
+        self.refused(call("PUT", "/\x01"), 400, "InvalidBucketName")
+        self.assertEqual([], call("GET", self.bucket).texts("Contents"))
+        self.good(call("PUT", f"{self.key}\x01"))
 
     def test_a_message_is_always_xml(self) -> None:
         reply = call("GET", self.key, query={"<\x01>": ""})

@@ -36,6 +36,12 @@ class Signatures(Case):
             self.refused(send("GET", self.key, {}, {**signed, name: "b/k"}), 403, "AccessDenied")
         self.holds(b"old")
 
+    def test_a_header_is_signed_once(self) -> None:
+        """Else 16 KiB from a stranger make tens of megabytes to hash."""
+        headers = Signer().authorize("GET", self.key, {}, {"x": "x" * 10000})
+        headers["authorization"] = headers["authorization"].replace(";x;", ";x;X" * 900 + ";")
+        self.refused(send("GET", self.key, {}, headers), 400, "AuthorizationHeaderMalformed")
+
     def test_signed_payload(self) -> None:
         self.put(b"old", {"x-amz-content-sha256": sha256(b"old")})
         reply = call("PUT", self.key, b"new", {"x-amz-content-sha256": sha256(b"old")})

@@ -5,6 +5,7 @@
 #include "object/server/networks.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define LEAST_MEMORY (64 << 10)
 #define MOST_SECONDS 86400
@@ -74,6 +75,9 @@ static error_t parse_gateway_option(int key, char *value, struct argp_state *sta
 
     switch (key) {
     case OPTION_S3:
+        if (strstr(value, "://") != NULL) {
+            options_refuse(state, "--s3 takes HOST:PORT, not a URL; --tls-cert makes it HTTPS");
+        }
         arguments->s3 = value;
         return 0;
     case OPTION_TLS_CERT:
