@@ -103,6 +103,7 @@ void objrdma_conn_take_notices(objrdma_iface_t *iface)
 void objrdma_conn_schedule(objrdma_conn_t *conn)
 {
     objrdma_enlist(&conn->iface->scheduled, &conn->scheduled_node);
+    conn->iface->under_way |= OBJRDMA_HAS_CHORES;
     objrdma_iface_wake(conn->iface);
 }
 

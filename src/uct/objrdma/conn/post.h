@@ -40,11 +40,12 @@ static UCS_F_ALWAYS_INLINE void objrdma_conn_note_posted(objrdma_conn_t *conn,
 static UCS_F_ALWAYS_INLINE void objrdma_conn_post_now(objrdma_conn_t *conn,
                                                       const objrdma_request_t *request)
 {
-    const int error = objrdma_txq_post(conn->txq, request);
+    objrdma_txq_t *txq = conn->txq;
+    const int error = objrdma_txq_post(txq, request);
 
     objrdma_conn_note_posted(conn, request);
     if (ucs_unlikely(error != 0)) {
-        objrdma_conn_post_failed(conn, error);
+        objrdma_conn_post_failed(txq->conn, error); /* the same, for one register less */
     }
 }
 

@@ -25,7 +25,8 @@ typedef struct {
 /* What a progress call may find under way. They share a byte, so that an idle call tests once. */
 enum {
     OBJRDMA_IN_BATCH = 1 << 0,
-    OBJRDMA_IN_PROGRESS = 1 << 1
+    OBJRDMA_IN_PROGRESS = 1 << 1,
+    OBJRDMA_HAS_CHORES = 1 << 2 /* set whenever `arrived` or `scheduled` is not empty */
 };
 
 /* Only `bell`, `queues` and `cm` are shared with the async thread. */
@@ -91,6 +92,9 @@ ucs_status_t objrdma_iface_check_reach(const objrdma_iface_t *iface, const uct_i
 /* progress.c */
 unsigned objrdma_iface_progress(uct_iface_h tl_iface);
 
+/* The rest of a progress call whose poll has given `count` completions. */
+unsigned objrdma_iface_finish_progress(objrdma_iface_t *iface, unsigned count);
+
 /* Posts what is held, and hears the device and the connection manager. Runs no user callback. */
 void objrdma_iface_collect(objrdma_iface_t *iface);
 
@@ -98,17 +102,28 @@ void objrdma_iface_collect(objrdma_iface_t *iface);
 void objrdma_iface_wake(objrdma_iface_t *iface);
 void objrdma_iface_wake_at(objrdma_iface_t *iface, double time);
 
+static inline bool objrdma_iface_has_chores(const objrdma_iface_t *iface)
+{
+    return iface->arrived != NULL || !objrdma_list_is_empty(&iface->scheduled);
+}
+
 static inline bool objrdma_iface_has_work(const objrdma_iface_t *iface)
 {
-    return iface->arrived != NULL || !objrdma_list_is_empty(&iface->scheduled) ||
-           objrdma_bell_has_rung(&iface->bell);
+    return objrdma_iface_has_chores(iface) || objrdma_bell_has_rung(&iface->bell);
+}
+
+/* Whoever sees work done arms again before sleeping. */
+static inline void objrdma_iface_start_progress(objrdma_iface_t *iface)
+{
+    iface->is_armed = false;
+    iface->under_way = OBJRDMA_IN_PROGRESS;
 }
 
 /* receive.c */
 void objrdma_iface_deliver(objrdma_iface_t *iface);
 
-/* Delivers the plain messages at the front of `polled`. Nothing may have arrived before them. */
-void objrdma_iface_deliver_polled(objrdma_iface_t *iface);
+/* All of a progress call that found nothing under way, and then polled `count` completions. */
+unsigned objrdma_iface_deliver_polled(objrdma_iface_t *iface, unsigned count);
 
 /* event.c */
 ucs_status_t objrdma_iface_open_events(objrdma_iface_t *iface, objrdma_fault_t *fault);

@@ -31,6 +31,7 @@ static UCS_F_ALWAYS_INLINE void queue_arrival(objrdma_iface_t *iface, objrdma_rx
     rx->buffer.next = NULL;
     *iface->last_arrived_link = &rx->buffer;
     iface->last_arrived_link = &rx->buffer.next;
+    iface->under_way |= OBJRDMA_HAS_CHORES;
 }
 
 static UCS_F_ALWAYS_INLINE void collect_shared(objrdma_iface_t *iface, const struct ibv_wc *wc)
@@ -192,20 +193,14 @@ static void serve_scheduled(objrdma_iface_t *iface)
     }
 }
 
-/* Apart from its caller, so that an idle call saves no registers. */
-static UCS_F_NOINLINE unsigned work(objrdma_iface_t *iface, int count)
+static uint8_t chores_of(const objrdma_iface_t *iface)
 {
-    /* Whoever sees work done arms again before sleeping. */
-    iface->is_armed = false;
-    iface->under_way = OBJRDMA_IN_PROGRESS;
-    count = take_polled(iface, count);
-    if (iface->arrived == NULL) {
-        objrdma_iface_deliver_polled(iface);
-    }
-    if (iface->polled != iface->polled_end) {
-        record_polled(iface);
-    }
+    return objrdma_iface_has_chores(iface) ? OBJRDMA_HAS_CHORES : 0;
+}
 
+unsigned objrdma_iface_finish_progress(objrdma_iface_t *iface, unsigned count)
+{
+    record_polled(iface);
     if (ucs_unlikely(objrdma_bell_has_rung(&iface->bell))) {
         objrdma_iface_collect(iface);
     }
@@ -216,15 +211,29 @@ static UCS_F_NOINLINE unsigned work(objrdma_iface_t *iface, int count)
         serve_scheduled(iface);
     }
     objrdma_iface_end_batch(iface);
-    iface->under_way = 0;
+    iface->under_way = chores_of(iface);
     return count > 0 ? count : 1;
 }
 
-static UCS_F_ALWAYS_INLINE unsigned poll_and_work(objrdma_iface_t *iface)
+/* `count` is what ibv_poll_cq returned. */
+static UCS_F_NOINLINE unsigned work(objrdma_iface_t *iface, int count)
+{
+    if (count == 0 && !objrdma_iface_has_work(iface)) {
+        return 0;
+    }
+    objrdma_iface_start_progress(iface);
+    return objrdma_iface_finish_progress(iface, take_polled(iface, count));
+}
+
+/* The rare cases are in other functions, so that an idle call saves no registers. */
+static UCS_F_ALWAYS_INLINE unsigned poll_and_deliver(objrdma_iface_t *iface)
 {
     const int count = poll_device(iface);
 
-    return count == 0 && ucs_likely(!objrdma_iface_has_work(iface)) ? 0 : work(iface, count);
+    if (count > 0) {
+        return objrdma_iface_deliver_polled(iface, count);
+    }
+    return ucs_likely(count == 0 && !objrdma_bell_has_rung(&iface->bell)) ? 0 : work(iface, count);
 }
 
 /* Posting a batch does not count as work: it raises no event, so a sleeper is still armed. */
@@ -234,12 +243,15 @@ static UCS_F_NOINLINE unsigned catch_up_and_work(objrdma_iface_t *iface)
     const bool was_nested = iface->is_nested;
 
     objrdma_iface_end_batch(iface);
-    record_polled(iface);
+    if (iface->under_way == 0) {
+        return poll_and_deliver(iface);
+    }
 
+    record_polled(iface);
     iface->is_nested = outer_call != 0;
-    const unsigned count = poll_and_work(iface);
+    const unsigned count = work(iface, poll_device(iface));
     iface->is_nested = was_nested;
-    iface->under_way = outer_call;
+    iface->under_way = outer_call | chores_of(iface);
     return count;
 }
 
@@ -247,5 +259,5 @@ unsigned objrdma_iface_progress(uct_iface_h tl_iface)
 {
     objrdma_iface_t *iface = objrdma_iface_of(tl_iface);
 
-    return ucs_likely(iface->under_way == 0) ? poll_and_work(iface) : catch_up_and_work(iface);
+    return ucs_likely(iface->under_way == 0) ? poll_and_deliver(iface) : catch_up_and_work(iface);
 }

@@ -86,8 +86,8 @@ static UCS_F_ALWAYS_INLINE void offer_credits(objrdma_conn_t *conn)
 
 static UCS_F_ALWAYS_INLINE void refill_shared(objrdma_rxq_t *shared)
 {
-    if (shared != NULL && shared->num_spent >= shared->batch) {
-        objrdma_rxq_refill(shared);
+    if (shared != NULL) {
+        objrdma_rxq_refill_if_due(shared);
     }
 }
 
@@ -243,28 +243,50 @@ static UCS_F_NOINLINE void deliver_other(objrdma_iface_t *iface, objrdma_conn_t 
     }
 }
 
-void objrdma_iface_deliver_polled(objrdma_iface_t *iface)
+/* Returns false, having done nothing, unless it is a plain message from the shared queue. */
+static UCS_F_ALWAYS_INLINE bool deliver_completion(objrdma_iface_t *iface, const struct ibv_wc *wc)
 {
-    for (const struct ibv_wc *wc; (wc = iface->polled) != iface->polled_end;) {
-        objrdma_rx_t *rx = (objrdma_rx_t *)wc->wr_id;
-        const ptrdiff_t length = (ptrdiff_t)wc->byte_len - (ptrdiff_t)sizeof(objrdma_frame_t);
-        objrdma_frame_t frame;
+    objrdma_rx_t *rx = (objrdma_rx_t *)wc->wr_id;
+    objrdma_frame_t frame;
 
-        if (ucs_unlikely(objrdma_wr_kind(wc->wr_id) != OBJRDMA_WR_SHARED_RECEIVE ||
-                         wc->status != IBV_WC_SUCCESS || length < 0)) {
-            break;
-        }
-
-        memcpy(&frame, objrdma_rx_payload(rx) - sizeof(frame), sizeof(frame));
-        objrdma_conn_t *conn = objrdma_map_get(&iface->conns_by_id, objrdma_frame_conn_id(frame));
-        if (ucs_unlikely(!is_sender(conn, wc->qp_num) ||
-                         objrdma_frame_type(frame) >= UCT_AM_ID_MAX)) {
-            break;
-        }
-        iface->polled = wc + 1;
-        deliver_message(iface, conn, rx, frame, length, true);
+    if (ucs_unlikely((objrdma_wr_kind(wc->wr_id) | wc->status) != 0 ||
+                     wc->byte_len < sizeof(frame))) {
+        return false;
     }
-    refill_shared(iface->queues.shared);
+
+    memcpy(&frame, objrdma_rx_payload(rx) - sizeof(frame), sizeof(frame));
+    objrdma_conn_t *conn = objrdma_map_get(&iface->conns_by_id, objrdma_frame_conn_id(frame));
+    if (ucs_unlikely(!is_sender(conn, wc->qp_num) || objrdma_frame_type(frame) >= UCT_AM_ID_MAX)) {
+        return false;
+    }
+    iface->polled = wc + 1;
+    deliver_message(iface, conn, rx, frame, wc->byte_len - sizeof(frame), true);
+    return true;
+}
+
+_Static_assert(OBJRDMA_WR_SHARED_RECEIVE == 0 && IBV_WC_SUCCESS == 0, "one test covers both");
+
+unsigned objrdma_iface_deliver_polled(objrdma_iface_t *iface, unsigned count)
+{
+    const struct ibv_wc *wc = iface->completions;
+
+    objrdma_iface_start_progress(iface);
+    iface->polled_end = wc + count;
+    do {
+        if (ucs_unlikely(!deliver_completion(iface, wc))) {
+            iface->polled = wc;
+            refill_shared(iface->queues.shared);
+            return objrdma_iface_finish_progress(iface, count);
+        }
+    } while ((wc = iface->polled) != iface->polled_end);
+
+    objrdma_rxq_refill_if_due(iface->queues.shared);
+    if (ucs_unlikely(iface->under_way != OBJRDMA_IN_PROGRESS ||
+                     objrdma_bell_has_rung(&iface->bell))) {
+        return objrdma_iface_finish_progress(iface, count);
+    }
+    iface->under_way = 0;
+    return count;
 }
 
 void objrdma_iface_deliver(objrdma_iface_t *iface)

@@ -67,6 +67,13 @@ objrdma_rx_t *objrdma_rxq_replace(objrdma_rxq_t *rxq);
 /* Posts the spent buffers. */
 void objrdma_rxq_refill(objrdma_rxq_t *rxq);
 
+static inline void objrdma_rxq_refill_if_due(objrdma_rxq_t *rxq)
+{
+    if (ucs_unlikely(rxq->num_spent >= rxq->batch)) {
+        objrdma_rxq_refill(rxq);
+    }
+}
+
 static inline objrdma_rx_t *objrdma_rxq_take_oldest(objrdma_rxq_t *ring)
 {
     objrdma_buffer_t *buffer = ring->oldest;
