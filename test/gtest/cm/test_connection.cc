@@ -147,6 +147,26 @@ TEST_F(connection, keeps_order_from_one_short_lived_endpoint_to_the_next)
     EXPECT_SAME(numbered_messages(count), receiver.receive(count));
 }
 
+TEST_F(connection, is_not_replaced_while_its_last_message_is_on_its_way)
+{
+    need_softnic();
+    node sender, receiver;
+
+    /* The receiver retires the connection, and the sender hears of it only after another send. */
+    ASSERT_OK(endpoint(sender, receiver.address).send("first"));
+    sender.progress();
+    sender.paused = true;
+    EXPECT_SAME("first", receiver.receive_one());
+    settle();
+
+    const nic::fault slow("send delay=100 nth=1");
+    ASSERT_OK(endpoint(sender, receiver.address).try_send("second"));
+    sender.paused = false;
+    settle();
+    ASSERT_OK(endpoint(sender, receiver.address).send("third"));
+    EXPECT_SAME((std::vector<bytes>{"second", "third"}), receiver.receive(2));
+}
+
 TEST_F(connection, closed_right_after_a_send_still_delivers)
 {
     node receiver;

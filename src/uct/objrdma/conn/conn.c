@@ -138,6 +138,9 @@ static void serve_live(objrdma_conn_t *conn)
     if (txq != NULL) {
         objrdma_conn_retire(conn);
     }
+    if (frees_slots && (conn->heard_idle || conn->heard_retire)) {
+        objrdma_conn_check_idle(conn);
+    }
     objrdma_ep_serve_cancelled(conn);
     if (frees_slots && yield_to_starved(conn)) {
         return;

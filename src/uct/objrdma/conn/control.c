@@ -177,6 +177,16 @@ static void end_import(objrdma_conn_t *conn)
     }
 }
 
+static bool awaits_proof(objrdma_conn_t *conn)
+{
+    const objrdma_txq_t *txq = conn->txq;
+
+    if (txq != NULL && txq->last_proof != txq->posted) {
+        objrdma_conn_request(conn, OBJRDMA_SEND_PROOF);
+    }
+    return txq != NULL && txq->proven != txq->posted;
+}
+
 /*
  * IDLE binds its sender to nothing, so a new endpoint never waits for a peer that makes no
  * progress. RETIRE does bind, and so whoever has heard it may close as soon as it is idle itself.
@@ -189,6 +199,9 @@ void objrdma_conn_check_idle(objrdma_conn_t *conn)
 
     if (conn->import != NULL) {
         end_import(conn);
+    } else if ((conn->heard_retire || (conn->heard_idle && !conn->said_retire)) &&
+               awaits_proof(conn)) {
+        return; /* else a new connection's messages could pass these */
     } else if (conn->heard_retire) {
         objrdma_conn_say_goodbye(conn);
     } else if (conn->heard_idle && !conn->said_retire) {
