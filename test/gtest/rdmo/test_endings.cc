@@ -277,3 +277,20 @@ TEST_F(rdmo_endings, a_ticket_admits_one_stream_over_a_shared_endpoint)
     site.destroy();
     EXPECT_EQ(UCS_ERR_UNREACHABLE, initiator.try_open(ticket));
 }
+
+TEST_F(rdmo_endings, a_forced_close_gets_no_answer_that_could_outlive_its_initiator)
+{
+    need_softnic();
+    rdmo_trio trio(place::inside);
+    rdmo_stream second(trio.initiator, trio.owner.make_ticket());
+
+    EXPECT_FLUSHED(trio.stream);
+    EXPECT_FLUSHED(second);
+    settle();
+    const nic::growth sends("sends");
+
+    second.close(UCP_OBJRDMA_RDMO_CLOSE_FLAG_FORCE);
+    WAIT_UNTIL(trio.site.counts().streams == 1);
+    settle();
+    EXPECT_EQ(1, sends());
+}

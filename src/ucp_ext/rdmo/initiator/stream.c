@@ -191,9 +191,11 @@ ucs_status_t ucp_objrdma_rdmo_stream_close(ucp_objrdma_rdmo_stream_h stream, uin
         rdmo_fail(&outcome, result.status, "%s", result.message);
     }
 
-    const rdmo_request_t detach = {.op = RDMO_OP_DETACH, .args = {stream->id}};
+    /* An answer that nobody waits for could find this process gone, which the worker would log. */
+    const bool wants_no_answer = is_forced || rdmo_stream_has_failed(stream);
+    const rdmo_request_t detach = {.op = RDMO_OP_DETACH, .args = {stream->id, wants_no_answer}};
 
-    if (is_forced || rdmo_stream_has_failed(stream)) {
+    if (wants_no_answer) {
         rdmo_line_send(stream->line, 0, &detach);
     } else {
         rdmo_line_call(stream->line, 0, &detach, "close the stream");

@@ -117,6 +117,9 @@ static void receive_command(rdmo_session_t *session, const rdmo_envelope_t *enve
         answer.cause = attach(session, command, &answer);
     } else if (command->op == RDMO_OP_DETACH) {
         detach(session, command->args[0]);
+        if (command->args[1] != 0) {
+            return;
+        }
     } else {
         answer.cause = hand_to_owner(session->owner, envelope, command);
         if (answer.cause == RDMO_DONE) {
