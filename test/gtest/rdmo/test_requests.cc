@@ -232,6 +232,8 @@ TEST_F(rdmo_requests, a_pointer_follows_all_data_and_yields_to_the_client)
 TEST_F(rdmo_requests, a_slow_payload_holds_up_only_its_own_stream)
 {
     need_softnic();
+    /* A read that is held keeps its DC initiator. */
+    const scoped_settings initiators(settings{{"NUM_DCI", "16"}}, "UCX_OBJRDMA_");
     rdmo_trio trio(place::inside);
     rdmo_stream second(trio.initiator, trio.owner.make_ticket());
     const nic::fault slow_payload("read hold min_bytes=9000");

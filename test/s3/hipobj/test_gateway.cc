@@ -307,8 +307,10 @@ TEST_F(hipobj_gateway, forgets_a_client_that_vanishes_during_a_get)
     serve();
     const auto client = prepared(GET);
     const nic::fault stall("write hold after=1000");
+    auto ready = begin_ready(*client);
 
-    begin_ready(*client).reset();
+    WAIT_UNTIL(stall.fired());
+    ready.reset();
     expect_no_trace();
 }
 
