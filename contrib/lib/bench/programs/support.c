@@ -18,12 +18,10 @@ enum {
     TIME_LIMIT = 300
 };
 
-void require(bool holds, const char *what)
+void give_up(const char *what)
 {
-    if (!holds) {
-        fprintf(stderr, "%s: failed: %s\n", program_invocation_short_name, what);
-        _exit(1);
-    }
+    fprintf(stderr, "%s: failed: %s\n", program_invocation_short_name, what);
+    _exit(1);
 }
 
 double now(void)

@@ -5,7 +5,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-void require(bool holds, const char *what);
+_Noreturn void give_up(const char *what);
+
+static inline void require(bool holds, const char *what)
+{
+    if (!holds) {
+        give_up(what);
+    }
+}
 
 #define CHECK(call) require((call) == UCS_OK, #call)
 

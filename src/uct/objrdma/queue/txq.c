@@ -27,6 +27,8 @@ void objrdma_txq_drop_held(objrdma_txq_t *txq)
 /* All are posted, or none. */
 static int post_held_extended(objrdma_txq_t *txq)
 {
+    const uint64_t first = txq->held->wr_id;
+
     ibv_wr_start(txq->qp_ex);
     for (const objrdma_held_t *held = txq->held; held != NULL; held = held->next) {
         txq->qp_ex->wr_id = held->wr_id;
@@ -35,13 +37,14 @@ static int post_held_extended(objrdma_txq_t *txq)
 
     const int error = ibv_wr_complete(txq->qp_ex);
     if (error != 0) {
-        fail_from(txq, txq->held->wr_id);
+        fail_from(txq, first);
     }
     return error;
 }
 
 static int post_held_classic(objrdma_txq_t *txq)
 {
+    const uint64_t first = txq->held->wr_id;
     struct ibv_send_wr chain[OBJRDMA_STAGE_LENGTH];
     struct ibv_send_wr *refused = NULL;
     struct ibv_send_wr *wr = chain;
@@ -53,7 +56,7 @@ static int post_held_classic(objrdma_txq_t *txq)
 
     const int error = ibv_post_send(txq->qp, chain, &refused);
     if (error != 0) {
-        fail_from(txq, refused != NULL ? refused->wr_id : txq->held->wr_id);
+        fail_from(txq, refused != NULL ? refused->wr_id : first);
     }
     return error;
 }
