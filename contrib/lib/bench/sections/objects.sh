@@ -41,7 +41,7 @@ idle_share() {
     local pid before seconds=5
     pid=$(only_child "$2") && before=$(nanoseconds_run "$pid") && sleep "$seconds" || return
     object_sample "processor time of $1" '% of a core' lower \
-        "$(awk "BEGIN { print ($(nanoseconds_run "$pid") - $before) / $seconds / 1e7 }")"
+        "$(calculate "($(nanoseconds_run "$pid") - $before) / $seconds / 1e7")"
 }
 
 idle_shares() {

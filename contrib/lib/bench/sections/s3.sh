@@ -25,7 +25,7 @@ s3_run() {
         pids+=($!)
         ((number % $2)) || { wait "${pids[@]}" && pids=(); }
     done
-    rate=$(awk "BEGIN { print $mib / ($EPOCHREALTIME - $start) }")
+    rate=$(calculate "$mib / ($EPOCHREALTIME - $start)")
     cost=$(awk "{ sum += \$1 + \$2 } END { print 1000 * sum * 1024 / $mib }" seconds.log)
     [[ $(jq -s "map(select(.via == \"$3\").bytes) | add" copies.log) == $((mib << 20)) ]]
 }
@@ -41,7 +41,7 @@ s3_contend() {
         s3_run "$operation" "$s3_copies" "${@:2}" || return
         sample "$table" "$operation, eight clients" MiB/s higher "$1" "$rate"
         sample "$table" "$operation, eight clients over one" ratio higher "$1" \
-            "$(awk "BEGIN { print $rate / $alone }")"
+            "$(calculate "$rate / $alone")"
     done
 }
 
