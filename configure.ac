@@ -6,6 +6,8 @@ AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
+OBJRDMA_PATHS
+
 AC_PROG_CC
 AC_PROG_CXX
 AM_PROG_AR

@@ -14,7 +14,7 @@ libcommon_la_SOURCES =
 # The client.
 lib_LTLIBRARIES = libucp_objrdma_s3.la
 libucp_objrdma_s3_la_LDFLAGS = -version-info 0:0:0 \
-	-Wl,--version-script=$(srcdir)/libucp_objrdma_s3.map $(UCX_LDFLAGS)
+	-Wl,--version-script=$(srcdir)/libucp_objrdma_s3.map $(RPATH_OF_LIBRARIES) $(UCX_LDFLAGS)
 libucp_objrdma_s3_la_LIBADD = libcommon.la ../ucp_ext/libucp_objrdma.la -lucs -lcurl
 libucp_objrdma_s3_la_SOURCES =
 EXTRA_libucp_objrdma_s3_la_DEPENDENCIES = libucp_objrdma_s3.map

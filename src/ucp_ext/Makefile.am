@@ -10,7 +10,7 @@ pkgconfig_DATA = ucp-objrdma.pc
 # It serves every UCX release, through public UCP and the loader's extension table.
 lib_LTLIBRARIES = libucp_objrdma.la
 libucp_objrdma_la_LDFLAGS = -version-info 0:0:0 -Wl,--version-script=$(srcdir)/libucp_objrdma.map \
-	-Wl,-Bsymbolic-functions $(UCX_LDFLAGS)
+	-Wl,-Bsymbolic-functions $(RPATH_OF_LIBRARIES) $(UCX_LDFLAGS)
 libucp_objrdma_la_LIBADD = ../uct/objrdma/libuct_objrdma.la -lucp -lucs
 libucp_objrdma_la_SOURCES = base/error.c base/error.h
 EXTRA_libucp_objrdma_la_DEPENDENCIES = libucp_objrdma.map

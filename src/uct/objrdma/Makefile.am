@@ -7,12 +7,13 @@ libuct_objrdma_la_SOURCES = loader/back_end.h loader/loader.c
 libuct_objrdma_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,nodelete
 libuct_objrdma_la_LIBADD = -ldl
 
-# The back end is built under one name and installed under its release's, beside the others.
-back_end = $(pkglibdir)/libuct_objrdma_ucx$(UCX_RELEASE).so
-noinst_LTLIBRARIES = back_end.la
-back_end_la_LDFLAGS = -module -avoid-version -rpath $(pkglibdir) $(UCX_LDFLAGS)
-back_end_la_LIBADD = -luct -lucs -lrdmacm -libverbs $(MLX5_LIBS)
-back_end_la_SOURCES = \
+# The back end is installed beside those of other releases. The ending puts its own in its soname.
+back_end = libuct_objrdma_ucx$(UCX_RELEASE).so
+noinst_LTLIBRARIES = libuct_objrdma_ucx.la
+libuct_objrdma_ucx_la_LDFLAGS = -module -avoid-version -shrext $(UCX_RELEASE).so \
+	-rpath $(pkglibdir) $(UCX_LDFLAGS)
+libuct_objrdma_ucx_la_LIBADD = -luct -lucs -lrdmacm -libverbs $(MLX5_LIBS)
+libuct_objrdma_ucx_la_SOURCES = \
 	abi/abi.h \
 	abi/cache.c \
 	abi/component.c \
@@ -119,14 +120,14 @@ back_end_la_SOURCES = \
 	settings.h
 
 if HAVE_MLX5_DC
-back_end_la_SOURCES += dc/bare.c dc/dc.c dc/dc.h dc/initiator.c dc/pool.c dc/target.c
+libuct_objrdma_ucx_la_SOURCES += dc/bare.c dc/dc.c dc/dc.h dc/initiator.c dc/pool.c dc/target.c
 else
-back_end_la_SOURCES += dc/absent.c
+libuct_objrdma_ucx_la_SOURCES += dc/absent.c
 endif
 
-install-exec-local: back_end.la
+install-exec-local: libuct_objrdma_ucx.la
 	$(MKDIR_P) "$(DESTDIR)$(pkglibdir)"
-	$(INSTALL_PROGRAM) .libs/back_end.so "$(DESTDIR)$(back_end)"
+	$(INSTALL_PROGRAM) .libs/$(back_end) "$(DESTDIR)$(pkglibdir)"
 
 uninstall-local:
-	rm -f "$(DESTDIR)$(back_end)"
+	rm -f "$(DESTDIR)$(pkglibdir)/$(back_end)"
