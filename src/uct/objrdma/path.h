@@ -32,7 +32,7 @@ typedef struct {
     /* How many requests the connection may post now. If any, its `txq` is set. */
     unsigned (*grant)(objrdma_conn_t *conn);
 
-    /* The connection has sent what it could for now. */
+    /* The connection has sent what it could for now. NULL where nobody else wants its queue. */
     void (*settle)(objrdma_conn_t *conn);
 
     /* Stops the traffic. Returns whether the send queue now flushes its requests. */

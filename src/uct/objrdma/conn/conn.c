@@ -100,13 +100,6 @@ void objrdma_conn_take_notices(objrdma_iface_t *iface)
     }
 }
 
-void objrdma_conn_schedule(objrdma_conn_t *conn)
-{
-    objrdma_enlist(&conn->iface->scheduled, &conn->scheduled_node);
-    conn->iface->under_way |= OBJRDMA_HAS_CHORES;
-    objrdma_iface_wake(conn->iface);
-}
-
 void objrdma_conn_schedule_at(objrdma_conn_t *conn, double time)
 {
     objrdma_enlist(&conn->iface->timed, &conn->timed_node);
@@ -114,7 +107,7 @@ void objrdma_conn_schedule_at(objrdma_conn_t *conn, double time)
 }
 
 /* Lets those that waited for the freed resources go first. Returns whether there were any. */
-static bool yield_to_starved(objrdma_conn_t *conn)
+static UCS_F_ALWAYS_INLINE bool yield_to_starved(objrdma_conn_t *conn)
 {
     ucs_list_link_t *starved = &conn->iface->starved;
 
@@ -130,6 +123,7 @@ static bool yield_to_starved(objrdma_conn_t *conn)
     return true;
 }
 
+/* It follows every send completion, so it makes no call that would find nothing to do. */
 static void serve_live(objrdma_conn_t *conn)
 {
     const objrdma_txq_t *txq = conn->txq;
@@ -141,14 +135,21 @@ static void serve_live(objrdma_conn_t *conn)
     if (frees_slots && (conn->heard_idle || conn->heard_retire)) {
         objrdma_conn_check_idle(conn);
     }
-    objrdma_ep_serve_cancelled(conn);
+    if (ucs_unlikely(!objrdma_list_is_empty(&conn->cancelled_eps))) {
+        objrdma_ep_serve_cancelled(conn);
+    }
     if (frees_slots && yield_to_starved(conn)) {
         return;
     }
 
-    objrdma_conn_send_control(conn);
-    objrdma_ep_dispatch_pending(conn);
-    if (objrdma_conn_may_post(conn)) {
+    if (conn->to_send != 0 || conn->state == OBJRDMA_CONN_WAIT_GOODBYE) {
+        objrdma_conn_send_control(conn);
+    }
+    if (!objrdma_list_is_empty(&conn->waiting_eps)) {
+        objrdma_ep_dispatch_pending(conn);
+    }
+    conn->fences_pending &= objrdma_conn_has_pending(conn);
+    if (objrdma_conn_may_post(conn) && conn->path->ops->settle != NULL) {
         conn->path->ops->settle(conn);
     }
 }

@@ -95,7 +95,13 @@ objrdma_conn_t *objrdma_conn_to(objrdma_iface_t *iface, const objrdma_address_t 
 void objrdma_conn_take_notices(objrdma_iface_t *iface);
 
 /* Has the next progress call serve the connection. */
-void objrdma_conn_schedule(objrdma_conn_t *conn);
+static inline void objrdma_conn_schedule(objrdma_conn_t *conn)
+{
+    objrdma_enlist(&conn->iface->scheduled, &conn->scheduled_node);
+    conn->iface->under_way |= OBJRDMA_HAS_CHORES;
+    objrdma_iface_wake(conn->iface);
+}
+
 void objrdma_conn_schedule_at(objrdma_conn_t *conn, double time);
 
 /* Runs user callbacks, and may free the connection. */

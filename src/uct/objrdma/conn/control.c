@@ -177,6 +177,7 @@ static void end_import(objrdma_conn_t *conn)
     }
 }
 
+/* Its messages must have arrived before it retires, or a new connection's could pass them. */
 static bool awaits_proof(objrdma_conn_t *conn)
 {
     const objrdma_txq_t *txq = conn->txq;
@@ -199,16 +200,17 @@ void objrdma_conn_check_idle(objrdma_conn_t *conn)
 
     if (conn->import != NULL) {
         end_import(conn);
-    } else if ((conn->heard_retire || (conn->heard_idle && !conn->said_retire)) &&
-               awaits_proof(conn)) {
-        return; /* else a new connection's messages could pass these */
     } else if (conn->heard_retire) {
-        objrdma_conn_say_goodbye(conn);
-    } else if (conn->heard_idle && !conn->said_retire) {
-        conn->said_retire = true;
-        objrdma_cm_retire(&conn->iface->cm, conn->peer);
-        objrdma_conn_request(conn, OBJRDMA_SEND_RETIRE);
-    } else if (!conn->heard_idle && !conn->said_idle) {
+        if (!awaits_proof(conn)) {
+            objrdma_conn_say_goodbye(conn);
+        }
+    } else if (conn->heard_idle) {
+        if (!conn->said_retire && !awaits_proof(conn)) {
+            conn->said_retire = true;
+            objrdma_cm_retire(&conn->iface->cm, conn->peer);
+            objrdma_conn_request(conn, OBJRDMA_SEND_RETIRE);
+        }
+    } else if (!conn->said_idle) {
         conn->said_idle = true;
         objrdma_conn_request(conn, OBJRDMA_SEND_IDLE);
     }

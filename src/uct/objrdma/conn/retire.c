@@ -14,7 +14,7 @@ static bool is_zero_copy(const objrdma_op_t *op)
 }
 
 /* Hands over the result and parts the op from its user. Returns the completion that is now due. */
-static uct_completion_t *conclude(objrdma_op_t *op, ucs_status_t status)
+static UCS_F_ALWAYS_INLINE uct_completion_t *conclude(objrdma_op_t *op, ucs_status_t status)
 {
     uct_completion_t *completion = op->completion;
 
@@ -26,7 +26,7 @@ static uct_completion_t *conclude(objrdma_op_t *op, ucs_status_t status)
     return completion;
 }
 
-static void end_first_op(objrdma_conn_t *conn, ucs_status_t status)
+static UCS_F_ALWAYS_INLINE void end_first_op(objrdma_conn_t *conn, ucs_status_t status)
 {
     objrdma_iface_t *iface = conn->iface;
     objrdma_op_t *op = objrdma_txq_pop_op(conn->txq);

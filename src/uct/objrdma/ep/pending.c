@@ -144,11 +144,6 @@ void objrdma_ep_dispatch_pending(objrdma_conn_t *conn)
     objrdma_iface_t *iface = conn->iface;
     UCS_LIST_HEAD(stuck);
 
-    if (objrdma_list_is_empty(&conn->waiting_eps)) {
-        conn->fences_pending = false;
-        return;
-    }
-
     conn->is_out_of_slots = false;
     conn->is_dispatching = true;
     if (objrdma_conn_may_post(conn)) {
@@ -171,5 +166,4 @@ void objrdma_ep_dispatch_pending(objrdma_conn_t *conn)
     objrdma_list_move(&stuck, &conn->waiting_eps);
     objrdma_list_move(&conn->waiting_eps, &stuck);
     conn->is_dispatching = false;
-    conn->fences_pending &= objrdma_conn_has_pending(conn);
 }

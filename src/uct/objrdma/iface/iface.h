@@ -98,9 +98,16 @@ unsigned objrdma_iface_finish_progress(objrdma_iface_t *iface, unsigned count);
 /* Posts what is held, and hears the device and the connection manager. Runs no user callback. */
 void objrdma_iface_collect(objrdma_iface_t *iface);
 
-/* Makes sure that a sleeping worker comes back for progress. */
-void objrdma_iface_wake(objrdma_iface_t *iface);
+/* Both make sure that a sleeping worker comes back for progress. */
 void objrdma_iface_wake_at(objrdma_iface_t *iface, double time);
+
+static inline void objrdma_iface_wake(objrdma_iface_t *iface)
+{
+    if (ucs_unlikely(iface->is_armed)) {
+        iface->is_armed = false;
+        objrdma_bell_ring(&iface->bell);
+    }
+}
 
 static inline bool objrdma_iface_has_chores(const objrdma_iface_t *iface)
 {

@@ -7,14 +7,6 @@
 #include "base/clock.h"
 #include "conn/batch.h"
 
-void objrdma_iface_wake(objrdma_iface_t *iface)
-{
-    if (ucs_unlikely(iface->is_armed)) {
-        iface->is_armed = false;
-        objrdma_bell_ring(&iface->bell);
-    }
-}
-
 void objrdma_iface_wake_at(objrdma_iface_t *iface, double time)
 {
     if (time < iface->alarm_at) {
@@ -90,7 +82,7 @@ static void collect_send(objrdma_iface_t *iface, const struct ibv_wc *wc)
     objrdma_conn_schedule(txq->conn);
 }
 
-static void record_polled(objrdma_iface_t *iface)
+static UCS_F_ALWAYS_INLINE void record_polled(objrdma_iface_t *iface)
 {
     const struct ibv_wc *wc = iface->polled;
     const struct ibv_wc *end = iface->polled_end;

@@ -183,11 +183,6 @@ static unsigned grant(objrdma_conn_t *conn)
     return UINT_MAX;
 }
 
-static void settle(objrdma_conn_t *conn)
-{
-    (void)conn; /* nobody else wants this queue */
-}
-
 static bool halt(objrdma_conn_t *conn)
 {
     struct ibv_qp_attr attr = {.qp_state = IBV_QPS_ERR};
@@ -221,7 +216,6 @@ static const objrdma_path_ops_t rc_ops = {
     .close_link = close_link,
     .attach = attach,
     .grant = grant,
-    .settle = settle,
     .halt = halt,
     .silence = silence,
     .detach = detach,
