@@ -28,4 +28,3 @@ libgateway_la_SOURCES =
 include $(srcdir)/common/sources.am
 include $(srcdir)/client/sources.am
 include $(srcdir)/gateway/sources.am
-include $(srcdir)/hipobj/sources.am

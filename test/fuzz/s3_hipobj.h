@@ -2,7 +2,7 @@
 #ifndef OBJRDMA_FUZZ_S3_HIPOBJ_H
 #define OBJRDMA_FUZZ_S3_HIPOBJ_H
 
-#include "s3/hipobj/wire.h"
+#include "s3/common/hipobj_wire.h"
 
 #include <string.h>
 

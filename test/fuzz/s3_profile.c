@@ -1,8 +1,8 @@
 /* AWS's profile files, as the command reads them. */
 #include "s3_rule.h"
 
+#include "aws/profile_file.h"
 #include "base/report.h"
-#include "client/profile_file.h"
 
 #include <stdio.h>
 #include <string.h>

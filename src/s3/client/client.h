@@ -9,8 +9,8 @@
 #include "s3/client/http.h"
 
 #include "s3/api/s3.h"
+#include "s3/client/hipobj.h"
 #include "s3/common/crc.h"
-#include "s3/hipobj/client.h"
 
 #define S3_PARTS_MAX  10000
 #define S3_LEAST_PART (5 * OBJRDMA_MIB)

@@ -1,8 +1,8 @@
 /* The calls that the gateway knows. */
 #include "s3/gateway/exchange.h"
 
+#include "s3/common/hipobj_wire.h"
 #include "s3/gateway/words.h"
-#include "s3/hipobj/wire.h"
 
 #define SERVICE GATEWAY_LEVEL_SERVICE
 #define BUCKET  GATEWAY_LEVEL_BUCKET

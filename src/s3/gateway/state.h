@@ -3,8 +3,8 @@
 #define OBJRDMA_S3_GATEWAY_STATE_H
 
 #include "object/server/mover.h"
+#include "s3/gateway/hipobj_server.h"
 #include "s3/gateway/metrics.h"
-#include "s3/hipobj/server.h"
 
 #include <pthread.h>
 

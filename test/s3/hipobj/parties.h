@@ -8,7 +8,7 @@
 #include <gtest/gtest.h>
 
 extern "C" {
-#include "s3/hipobj/client.h"
+#include "s3/client/hipobj.h"
 }
 
 namespace hipobj_tests

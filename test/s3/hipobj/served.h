@@ -9,7 +9,7 @@
 #include <memory>
 
 extern "C" {
-#include "s3/hipobj/server.h"
+#include "s3/gateway/hipobj_server.h"
 }
 
 namespace hipobj_tests

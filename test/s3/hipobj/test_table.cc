@@ -2,7 +2,7 @@
 #include "parties.h"
 
 extern "C" {
-#include "s3/hipobj/table.h"
+#include "s3/gateway/hipobj_table.h"
 }
 
 namespace hipobj_tests

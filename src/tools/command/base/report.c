@@ -84,6 +84,17 @@ exit_code_t exit_code_of(ucp_objrdma_outcome_t outcome)
     }
 }
 
+const char *via_name(ucp_objrdma_via_t via)
+{
+    static const char *const names[] = {[UCP_OBJRDMA_VIA_RC] = "rc",
+                                        [UCP_OBJRDMA_VIA_DC] = "dc",
+                                        [UCP_OBJRDMA_VIA_RDMA] = "rdma",
+                                        [UCP_OBJRDMA_VIA_HTTP] = "http",
+                                        [UCP_OBJRDMA_VIA_MIXED] = "mixed"};
+
+    return names[via];
+}
+
 void *allocated(void *memory)
 {
     if (memory == NULL) {

@@ -33,6 +33,9 @@ static inline exit_code_t exit_code_join(exit_code_t first, exit_code_t second)
     return (first != EXIT_DONE) ? first : second;
 }
 
+/* "rc" or "dc"; for S3 "rdma", "http" or "mixed"; NULL if no byte had to move. */
+const char *via_name(ucp_objrdma_via_t via);
+
 /* Returns `memory`, or ends the program if that is NULL. */
 void *allocated(void *memory) __attribute__((returns_nonnull));
 

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "bench/objects.h"
 #include "bench/samples.h"
-#include "client/own_server.h"
+#include "serve/own_server.h"
 
 #include <string.h>
 

@@ -16,26 +16,6 @@ bool location_is_url(const char *text)
     return (length > 0) && text_starts_with(text + length, "://");
 }
 
-char *server_address_parse(const struct argp_state *state, const char *text)
-{
-    const char *end = (text[0] == '[') ? strchr(text, ']') : text + strcspn(text, ":");
-
-    if ((end == NULL) || (end == text) || ((*end == ':') && (strchr(end + 1, ':') != NULL))) {
-        options_refuse(state, "'%s' is not HOST:PORT; an IPv6 address goes in brackets", text);
-    }
-    end += (*end == ']');
-    if (*end == '\0') {
-        return text_format("%s:" DEFAULT_PORT, text);
-    }
-
-    const size_t digits = strspn(end + 1, "0123456789");
-    if ((*end != ':') || (digits == 0) || (end[1 + digits] != '\0') ||
-        (strtoul(end + 1, NULL, 10) > UINT16_MAX)) {
-        options_refuse(state, "the port in '%s' is not a number up to 65535", text);
-    }
-    return text_format("%s", text);
-}
-
 location_t location_make(const char *server, const char *bucket, const char *key)
 {
     const bool is_s3 = server[0] == '\0';

@@ -2,9 +2,7 @@
 #ifndef OBJRDMA_COMMAND_LOCATION_H
 #define OBJRDMA_COMMAND_LOCATION_H
 
-#include "base/options.h"
-
-#define DEFAULT_PORT "18600"
+#include "base/address.h"
 
 /* Nothing is percent-decoded: as with AWS's tools, all that follows the bucket is the key. */
 typedef struct {
@@ -39,8 +37,5 @@ bool location_is_within(const location_t *location, const location_t *folder);
 
 /* Parameters with the bucket and the key set. */
 ucp_objrdma_request_params_t location_params(const location_t *location);
-
-/* Checks HOST[:PORT], and adds the default port. Ends the program if it is bad. Free the result. */
-char *server_address_parse(const struct argp_state *state, const char *text);
 
 #endif

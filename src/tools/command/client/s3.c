@@ -1,9 +1,9 @@
 #include "client/s3.h"
 
+#include "aws/profile_file.h"
+#include "aws/s3_settings.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "client/profile_file.h"
-#include "client/s3_settings.h"
 #include "client/session.h"
 #include "s3/api/s3.h"
 

@@ -163,14 +163,3 @@ ending_t session_list(ucp_objrdma_client_h client, const location_t *location, c
     free(last);
     return ending;
 }
-
-const char *via_name(ucp_objrdma_via_t via)
-{
-    static const char *const names[] = {[UCP_OBJRDMA_VIA_RC] = "rc",
-                                        [UCP_OBJRDMA_VIA_DC] = "dc",
-                                        [UCP_OBJRDMA_VIA_RDMA] = "rdma",
-                                        [UCP_OBJRDMA_VIA_HTTP] = "http",
-                                        [UCP_OBJRDMA_VIA_MIXED] = "mixed"};
-
-    return names[via];
-}

@@ -2,7 +2,7 @@
 #ifndef OBJRDMA_COMMAND_SESSION_H
 #define OBJRDMA_COMMAND_SESSION_H
 
-#include "client/credentials.h"
+#include "aws/credentials.h"
 #include "client/location.h"
 
 /* The longest sleep. A signal that comes just before a sleep is seen only after it. */
@@ -50,8 +50,5 @@ typedef bool (*list_visitor_t)(const char *name, const ucp_objrdma_object_info_t
 /* Visits the names that start with the location's key, page by page. */
 ending_t session_list(ucp_objrdma_client_h client, const location_t *location, char delimiter,
                       list_visitor_t visit, void *arg);
-
-/* "rc" or "dc"; for S3 "rdma", "http" or "mixed"; NULL if no byte had to move. */
-const char *via_name(ucp_objrdma_via_t via);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "client/own_server.h"
 #include "client/session.h"
+#include "serve/own_server.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

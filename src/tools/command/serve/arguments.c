@@ -1,7 +1,7 @@
 #include "serve/arguments.h"
 
+#include "base/address.h"
 #include "base/text.h"
-#include "client/session.h"
 #include "object/server/networks.h"
 
 #include <stdlib.h>

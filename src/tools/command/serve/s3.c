@@ -4,7 +4,7 @@
 
 #ifdef HAVE_S3
 
-#include "s3/hipobj/server.h"
+#include "s3/gateway/hipobj_server.h"
 
 #include <stdio.h>
 #include <stdlib.h>

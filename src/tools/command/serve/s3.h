@@ -2,7 +2,7 @@
 #ifndef OBJRDMA_COMMAND_SERVE_S3_H
 #define OBJRDMA_COMMAND_SERVE_S3_H
 
-#include "client/credentials.h"
+#include "aws/credentials.h"
 #include "s3/gateway/gateway.h"
 #include "serve/arguments.h"
 #include "store/store.h"

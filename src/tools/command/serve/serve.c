@@ -3,7 +3,6 @@
 
 #include "base/system.h"
 #include "base/text.h"
-#include "client/session.h"
 #include "serve/s3.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "s3/hipobj/client.h"
+#include "s3/client/hipobj.h"
 
 #include "object/timer.h"
 #include "uct/objrdma/base/random.h"

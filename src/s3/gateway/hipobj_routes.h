@@ -2,7 +2,7 @@
 #ifndef OBJRDMA_S3_HIPOBJ_ROUTES_H
 #define OBJRDMA_S3_HIPOBJ_ROUTES_H
 
-#include "s3/hipobj/table.h"
+#include "s3/gateway/hipobj_table.h"
 
 struct hipobj_server {
     gateway_t *gateway;

@@ -1,7 +1,7 @@
 /* The server's life, what its routes share, and CANCEL. */
 #include "object/budget.h"
 #include "object/timer.h"
-#include "s3/hipobj/routes.h"
+#include "s3/gateway/hipobj_routes.h"
 
 #include <stdio.h>
 

@@ -2,7 +2,7 @@
 #ifndef OBJRDMA_COMMAND_PROFILE_H
 #define OBJRDMA_COMMAND_PROFILE_H
 
-#include "client/profile_file.h"
+#include "aws/profile_file.h"
 
 #include <stddef.h>
 

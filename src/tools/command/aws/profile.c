@@ -1,4 +1,4 @@
-#include "client/profile.h"
+#include "aws/profile.h"
 
 #include "base/report.h"
 #include "base/text.h"

@@ -1,4 +1,4 @@
-#include "s3/hipobj/wire.h"
+#include "s3/common/hipobj_wire.h"
 
 #include "token/token.h"
 

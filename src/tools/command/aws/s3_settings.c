@@ -1,8 +1,8 @@
-#include "client/s3_settings.h"
+#include "aws/s3_settings.h"
 
+#include "aws/profile.h"
 #include "base/report.h"
 #include "base/text.h"
-#include "client/profile.h"
 
 #include <stdlib.h>
 

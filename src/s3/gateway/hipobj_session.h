@@ -3,8 +3,8 @@
 #define OBJRDMA_S3_HIPOBJ_SESSION_H
 
 #include "pair/pair.h"
+#include "s3/common/hipobj_wire.h"
 #include "s3/gateway/payload.h"
-#include "s3/hipobj/wire.h"
 #include "uct/objrdma/base/list.h"
 
 /* In all but the second, one thread owns the session. */

@@ -1,4 +1,4 @@
-#include "s3/hipobj/table.h"
+#include "s3/gateway/hipobj_table.h"
 
 #include "uct/objrdma/base/clock.h"
 

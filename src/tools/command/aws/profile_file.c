@@ -1,4 +1,4 @@
-#include "client/profile_file.h"
+#include "aws/profile_file.h"
 
 #include "base/report.h"
 #include "base/text.h"

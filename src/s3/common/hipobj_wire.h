@@ -7,7 +7,7 @@
 #ifndef OBJRDMA_S3_HIPOBJ_WIRE_H
 #define OBJRDMA_S3_HIPOBJ_WIRE_H
 
-#include "s3/hipobj/header.h"
+#include "s3/common/hipobj_header.h"
 #include "uct/objrdma/ext/pair_table.h"
 
 #define HIPOBJ_PROTOCOL     "hipobj-rc-v2"

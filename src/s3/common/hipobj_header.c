@@ -1,4 +1,4 @@
-#include "s3/hipobj/header.h"
+#include "s3/common/hipobj_header.h"
 
 #include "token/span.h"
 

@@ -1,7 +1,7 @@
 /* PREPARE. It takes all that the transfer will need, so that a refusal comes before any byte. */
 #include "object/budget.h"
-#include "s3/hipobj/routes.h"
-#include "s3/hipobj/transfer.h"
+#include "s3/gateway/hipobj_routes.h"
+#include "s3/gateway/hipobj_transfer.h"
 
 #include <inttypes.h>
 

@@ -2,8 +2,8 @@
 #ifndef OBJRDMA_S3_HIPOBJ_TABLE_H
 #define OBJRDMA_S3_HIPOBJ_TABLE_H
 
-#include "s3/hipobj/server.h"
-#include "s3/hipobj/session.h"
+#include "s3/gateway/hipobj_server.h"
+#include "s3/gateway/hipobj_session.h"
 
 typedef struct hipobj_table hipobj_table_t;
 

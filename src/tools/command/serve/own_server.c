@@ -1,4 +1,4 @@
-#include "client/own_server.h"
+#include "serve/own_server.h"
 
 #include "base/system.h"
 #include "base/text.h"

@@ -2,7 +2,7 @@
 #ifndef OBJRDMA_COMMAND_S3_SETTINGS_H
 #define OBJRDMA_COMMAND_S3_SETTINGS_H
 
-#include "client/credentials.h"
+#include "aws/credentials.h"
 
 /* Each may be NULL. */
 typedef struct {

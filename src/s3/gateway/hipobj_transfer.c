@@ -1,4 +1,4 @@
-#include "s3/hipobj/transfer.h"
+#include "s3/gateway/hipobj_transfer.h"
 
 #include "object/budget.h"
 #include "object/timer.h"

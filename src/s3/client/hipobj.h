@@ -15,7 +15,7 @@
 
 #include "object/outcome.h"
 #include "pair/pair.h"
-#include "s3/hipobj/wire.h"
+#include "s3/common/hipobj_wire.h"
 
 #define HIPOBJ_LABEL_MAX 1025 /* an ETag or a version id, with its NUL */
 

@@ -1,7 +1,7 @@
-#include "client/credentials.h"
+#include "aws/credentials.h"
 
+#include "aws/profile.h"
 #include "base/report.h"
-#include "client/profile.h"
 
 #include <errno.h>
 #include <stdio.h>

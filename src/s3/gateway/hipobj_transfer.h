@@ -2,7 +2,7 @@
 #ifndef OBJRDMA_S3_HIPOBJ_TRANSFER_H
 #define OBJRDMA_S3_HIPOBJ_TRANSFER_H
 
-#include "s3/hipobj/session.h"
+#include "s3/gateway/hipobj_session.h"
 
 /* The storage fills one while the other is on the wire. */
 #define HIPOBJ_GET_CHUNKS 2

@@ -2,7 +2,7 @@
 #ifndef OBJRDMA_COMMAND_OWN_SERVER_H
 #define OBJRDMA_COMMAND_OWN_SERVER_H
 
-#include "client/credentials.h"
+#include "aws/credentials.h"
 #include "store/store.h"
 
 #include <pthread.h>

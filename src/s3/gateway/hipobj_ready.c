@@ -1,6 +1,6 @@
 /* READY: the transfer, and for a put the storing, before its reply. */
-#include "s3/hipobj/routes.h"
-#include "s3/hipobj/transfer.h"
+#include "s3/gateway/hipobj_routes.h"
+#include "s3/gateway/hipobj_transfer.h"
 
 /* A client that has given up may be storing something newer, which this must not replace. */
 static bool put(hipobj_server_t *server, hipobj_transfer_t *transfer)
