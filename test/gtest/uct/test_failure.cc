@@ -150,6 +150,19 @@ TEST_F(failure, peer_that_closed_is_reported_only_on_the_next_use)
     }
 }
 
+TEST_F(failure, one_check_finds_a_close_that_progress_has_not_seen)
+{
+    for (bool by_empty_put : {false, true}) {
+        node_pair pair;
+
+        pair.ep.connect();
+        pair.receiver.close();
+        ASSERT_OK(by_empty_put ? uct_ep_put_short(pair.ep.ep, nullptr, 0, 0, 0)
+                               : uct_ep_check(pair.ep.ep, 0, nullptr));
+        expect_peer_loss(pair.ep, pair.receiver.address);
+    }
+}
+
 /** An iWARP target ends the connection, and the initiator may not learn why. */
 static void expect_access_error(node_pair &pair)
 {

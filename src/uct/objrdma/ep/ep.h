@@ -22,6 +22,7 @@ typedef struct objrdma_ep {
     objrdma_import_t *import; /* NULL unless it leads to a token's target */
     uct_pending_req_t *pending, *last_pending;
     double cancel_deadline;
+    uct_completion_t checks; /* those in flight that have no completion of the user's */
     ucs_list_link_t node, waiting_node, cancelled_node;
 } objrdma_ep_t;
 

@@ -136,6 +136,31 @@ ucs_status_t objrdma_iface_fence(uct_iface_h tl_iface, unsigned flags)
     return UCS_OK;
 }
 
+/* A peer that left in good order is reported only to endpoints that are used, as this one was. */
+static void conclude_checks(uct_completion_t *checks)
+{
+    if (checks->status != UCS_OK) {
+        objrdma_ep_blocked(ucs_container_of(checks, objrdma_ep_t, checks));
+    }
+}
+
+/* The verdict comes through the error handler. A handshake is a check in itself. */
+static void check_without_completion(objrdma_ep_t *ep)
+{
+    objrdma_conn_t *conn = ep->conn;
+
+    if (conn->state != OBJRDMA_CONN_READY) {
+        objrdma_ep_blocked(ep);
+    } else if (objrdma_conn_has_op(conn, &conn->iface->ops) &&
+               objrdma_conn_post_marker(conn, false)) {
+        ep->checks.func = conclude_checks;
+        ++ep->checks.count;
+        complete_after_all_posted(ep, OBJRDMA_OP_CHECK, &ep->checks);
+    } else {
+        objrdma_conn_request(conn, OBJRDMA_SEND_PROOF);
+    }
+}
+
 ucs_status_t objrdma_ep_check(uct_ep_h tl_ep, unsigned flags, uct_completion_t *completion)
 {
     objrdma_ep_t *ep = objrdma_ep_of(tl_ep);
@@ -148,12 +173,7 @@ ucs_status_t objrdma_ep_check(uct_ep_h tl_ep, unsigned flags, uct_completion_t *
 
     objrdma_conn_t *conn = ep->conn;
     if (completion == NULL) {
-        /* The verdict comes through the error handler. A handshake is a check in itself. */
-        if (conn->state != OBJRDMA_CONN_READY) {
-            objrdma_ep_blocked(ep);
-        } else if (!objrdma_conn_post_marker(conn, false)) {
-            objrdma_conn_request(conn, OBJRDMA_SEND_PROOF);
-        }
+        check_without_completion(ep);
         return UCS_OK;
     }
 

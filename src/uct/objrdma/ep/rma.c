@@ -30,10 +30,12 @@ static UCS_F_NOINLINE ucs_status_t put_short_slowly(objrdma_ep_t *ep, const void
                                                     unsigned length, uint64_t address,
                                                     uct_rkey_t rkey)
 {
-    if (ucs_unlikely((size_t)length - 1 >= objrdma_ep_iface(ep)->limits.put_short)) {
-        return objrdma_ep_within(ep, "the put_short length", length,
-                                 objrdma_ep_iface(ep)->limits.put_short);
+    if (ucs_unlikely(length == 0)) {
+        /* It finds a dead peer, as on UCX's own RC. Its key may be void, so it is no write. */
+        return objrdma_ep_check(&ep->super, 0, NULL);
     }
+    OBJRDMA_TRY(objrdma_ep_within(ep, "the put_short length", length,
+                                  objrdma_ep_iface(ep)->limits.put_short));
     OBJRDMA_TRY(objrdma_ep_enter(ep));
 
     objrdma_conn_t *conn = ep->conn;
