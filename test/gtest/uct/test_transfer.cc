@@ -131,6 +131,17 @@ INSTANTIATE_TEST_SUITE_P(
                        op::put_bcopy, op::put_zcopy, op::get_short, op::get_bcopy, op::get_zcopy}),
     [](const auto &test) { return limits_of(test.param).name; });
 
+TEST_F(transfers, bad_id_is_named_before_other_faults_and_in_the_words_of_ucx)
+{
+    node_pair pair;
+    char unregistered = 0;
+    const uct_iov_t iov = {&unregistered, 1, UCT_MEM_HANDLE_NULL, 0, 1};
+
+    EXPECT_EQ(UCS_ERR_INVALID_PARAM,
+              pair.ep.try_post({op::am_zcopy, {iov}, {}, "", UCT_AM_ID_MAX}));
+    EXPECT_EQ(1U, logged::errors({"active message id"}));
+}
+
 TEST_F(transfers, zcopy_header_comes_first_and_may_change_after_the_call)
 {
     node_pair pair;

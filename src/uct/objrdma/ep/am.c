@@ -14,9 +14,14 @@ static ucs_status_t lack_credit(objrdma_ep_t *ep)
     return objrdma_ep_blocked(ep);
 }
 
+static UCS_F_ALWAYS_INLINE ucs_status_t check_id(const objrdma_ep_t *ep, uint8_t id)
+{
+    return objrdma_ep_within(ep, "the active message id", id, UCT_AM_ID_MAX - 1);
+}
+
 static UCS_F_ALWAYS_INLINE ucs_status_t enter(objrdma_ep_t *ep, uint8_t id)
 {
-    OBJRDMA_TRY(objrdma_ep_within(ep, "the active-message id", id, UCT_AM_ID_MAX - 1));
+    OBJRDMA_TRY(check_id(ep, id));
     return objrdma_ep_enter(ep);
 }
 
@@ -210,11 +215,12 @@ ucs_status_t objrdma_ep_am_zcopy(uct_ep_h tl_ep, uint8_t id, const void *header,
     (void)flags;
     list.count = 1; /* for both headers */
     list.length = header_length;
+    OBJRDMA_TRY(check_id(ep, id));
     OBJRDMA_TRY(objrdma_ep_within(ep, "the am_zcopy header length", header_length,
                                   iface->limits.am_header));
     OBJRDMA_TRY(
         objrdma_sge_list_add(&list, ep, iov, count, iface->limits.iov - 1, iface->limits.am));
-    OBJRDMA_TRY(enter(ep, id));
+    OBJRDMA_TRY(objrdma_ep_enter(ep));
 
     const int send_flags = reserve_buffer(ep);
     if (ucs_unlikely(send_flags < 0)) {
