@@ -40,6 +40,18 @@ TEST_F(events, idle_iface_lets_its_worker_sleep)
     EXPECT_FALSE(readable(arm(pair.receiver), 20));
 }
 
+TEST_F(events, descriptor_shows_nothing_before_the_first_arming)
+{
+    node_pair pair;
+    int descriptor = -1;
+
+    EXPECT_WORKS(pair);
+    for (const node *side : {&pair.sender, &pair.receiver}) {
+        ASSERT_OK(uct_iface_event_fd_get(side->iface, &descriptor));
+        EXPECT_FALSE(readable(descriptor, 0));
+    }
+}
+
 TEST_F(events, message_wakes_a_receiver_that_slept_through_the_handshake)
 {
     node_pair pair;

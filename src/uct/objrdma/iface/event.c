@@ -5,11 +5,11 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-static bool add_to_set(int epoll_fd, int fd)
+static bool change_set(int epoll_fd, int change, int fd, uint32_t events)
 {
-    struct epoll_event event = {.events = EPOLLIN};
+    struct epoll_event event = {.events = events};
 
-    return epoll_ctl(epoll_fd, EPOLL_CTL_ADD, fd, &event) == 0;
+    return epoll_ctl(epoll_fd, change, fd, &event) == 0;
 }
 
 ucs_status_t objrdma_iface_open_events(objrdma_iface_t *iface, objrdma_fault_t *fault)
@@ -20,8 +20,8 @@ ucs_status_t objrdma_iface_open_events(objrdma_iface_t *iface, objrdma_fault_t *
     }
 
     iface->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-    if (iface->epoll_fd < 0 || !add_to_set(iface->epoll_fd, iface->bell.fd) ||
-        !add_to_set(iface->epoll_fd, iface->queues.channel->fd)) {
+    if (iface->epoll_fd < 0 || !change_set(iface->epoll_fd, EPOLL_CTL_ADD, iface->bell.fd, 0) ||
+        !change_set(iface->epoll_fd, EPOLL_CTL_ADD, iface->queues.channel->fd, EPOLLIN)) {
         const int error = errno;
 
         objrdma_iface_close_events(iface);
@@ -69,6 +69,10 @@ ucs_status_t objrdma_iface_event_arm(uct_iface_h tl_iface, unsigned events)
     (void)events;
     iface->is_armed = false;
     drain_descriptors(iface);
+    if (!iface->hears_bell) {
+        /* Only now, so that the descriptor shows no event that nobody asked for. */
+        iface->hears_bell = change_set(iface->epoll_fd, EPOLL_CTL_MOD, iface->bell.fd, EPOLLIN);
+    }
 
     /* UCP aborts on any error from here, so a broken device fails its endpoints instead. */
     if (ibv_req_notify_cq(iface->queues.cq, 0) != 0) {

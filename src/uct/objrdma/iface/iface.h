@@ -65,6 +65,7 @@ struct objrdma_iface {
     bool is_armed;
     bool is_closing;
     int epoll_fd;
+    bool hears_bell; /* the epoll set does, from the first arming on */
     objrdma_bell_t bell;
     objrdma_device_user_t device_user;
     objrdma_queues_t queues;
