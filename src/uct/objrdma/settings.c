@@ -49,6 +49,13 @@ ucs_config_field_t objrdma_iface_config_table[] = {
      .offset = IFACE_FIELD(tos),
      .parser = UCS_CONFIG_TYPE_ULUNITS},
 
+    {.name = "PRECONNECT",
+     .dfl_value = "n",
+     .doc = "Connect when an endpoint is made, and wait for that, so that its first operation is\n"
+            "accepted at once. Otherwise that operation dials, and finds no resources meanwhile.",
+     .offset = IFACE_FIELD(preconnects),
+     .parser = UCS_CONFIG_TYPE_BOOL},
+
     {.name = "SEG_SIZE",
      .dfl_value = "8256",
      .doc = "The size of send and receive buffers, rounded up to 64 bytes. It bounds active\n"

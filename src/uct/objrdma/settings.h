@@ -26,6 +26,7 @@ typedef struct {
     double timeout;
     ucs_range_spec_t port_range;
     unsigned long tos; /* or UCS_ULUNITS_AUTO */
+    int preconnects;
     size_t seg_size;
     unsigned long tx_queue_len; /* or UCS_ULUNITS_AUTO */
     unsigned tx_max_bufs;

@@ -23,6 +23,27 @@ TEST_F(connection, is_made_on_first_use_and_shared_by_both_ifaces)
     expect_count(queue_pairs, 2, 2);
 }
 
+TEST_F(connection, made_with_the_endpoint_accepts_the_first_send)
+{
+    node_pair pair({{"PRECONNECT", "y"}});
+    endpoint back(pair.receiver, pair.sender.address);
+
+    ASSERT_OK(back.try_send("from the side that was dialled"));
+    ASSERT_OK(pair.ep.try_send("from the dialler"));
+    EXPECT_EQ("from the dialler", pair.receiver.receive_one());
+    EXPECT_EQ("from the side that was dialled", pair.sender.receive_one());
+}
+
+TEST_F(dial, that_fails_as_the_endpoint_is_made_reaches_its_handler)
+{
+    node sender({{"PRECONNECT", "y"}}), gone;
+
+    gone.close();
+    endpoint ep(sender, gone.address);
+    EXPECT_NE(UCS_OK, ep.wait_for_error());
+    EXPECT_EQ(1U, logged::errors({"connection to"}));
+}
+
 TEST_F(connection, is_made_by_an_endpoint_check)
 {
     need_softnic();

@@ -1,9 +1,25 @@
 /* The life of an endpoint. */
 #include "ep/ep.h"
 
+#include "base/clock.h"
 #include "ext/ext.h"
 
 #include <stdlib.h>
+
+/* A dial that fails is reported from progress, like any other. */
+static void preconnect(objrdma_ep_t *ep)
+{
+    objrdma_iface_t *iface = objrdma_ep_iface(ep);
+    const double deadline = objrdma_now() + iface->queues.settings.timeout;
+
+    if (!objrdma_ep_connect(ep)) {
+        return;
+    }
+    while (ep->conn->state < OBJRDMA_CONN_READY && objrdma_now() < deadline) {
+        objrdma_nap();
+        objrdma_iface_collect(iface);
+    }
+}
 
 ucs_status_t objrdma_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
 {
@@ -35,6 +51,9 @@ ucs_status_t objrdma_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
     ucs_list_head_init(&ep->node);
     ucs_list_head_init(&ep->waiting_node);
     ucs_list_head_init(&ep->cancelled_node);
+    if (iface->queues.settings.preconnects && ep->import == NULL) {
+        preconnect(ep);
+    }
     *ep_p = &ep->super;
     return UCS_OK;
 }
