@@ -5,9 +5,15 @@
 #include "s3/gateway/exchange.h"
 
 #include "s3/gateway/manifest.h"
+#include "s3/gateway/sums.h"
+#include "s3/gateway/words.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+
+/* A line in the object's notes: the upload and the list that it was made of. */
+#define ORIGIN "completed-upload"
 
 /* What it takes to open a part, counted as bytes of a step. */
 #define PART_COST ((uint64_t)64 << 10)
@@ -16,30 +22,11 @@ typedef struct {
     gateway_job_t job;
     gateway_upload_t upload;
     gateway_manifest_t manifest;
+    char origin[GATEWAY_UPLOAD_ID_SIZE + sizeof(" 0123456789abcdef")]; /* "" if unknown */
     size_t next_part;
     gateway_reader_t *part;
     uint64_t part_offset;
 } completion_t;
-
-/* Of the parts so far. */
-typedef struct {
-    uint64_t size;
-    s3_checksum_t etags;
-    s3_checksum_t checksums; /* for a composite one */
-    gateway_checksum_t checksum;
-    s3_digest_t crc32c; /* of the kind NONE once a part has lacked it */
-} sums_t;
-
-static s3_digest_t digest_of(const gateway_description_t *part, s3_algorithm_t algorithm)
-{
-    if (part->checksum.digest.algorithm == algorithm) {
-        return part->checksum.digest;
-    }
-    return ((algorithm == S3_CHECKSUM_CRC32C) &&
-            (part->info.field_mask & UCP_OBJRDMA_OBJECT_INFO_FIELD_CRC32C))
-               ? s3_digest_of_crc(algorithm, part->info.crc32c)
-               : (s3_digest_t){0};
-}
 
 /* Both passes ask, because a part can be uploaded again between them. */
 static bool open_part(completion_t *completion, gateway_request_t *request, size_t index)
@@ -57,7 +44,7 @@ static bool open_part(completion_t *completion, gateway_request_t *request, size
     }
 
     const gateway_description_t *part = &completion->part->description;
-    const s3_digest_t checksum = digest_of(part, listed->checksum.algorithm);
+    const s3_digest_t checksum = gateway_part_digest(part, listed->checksum.algorithm);
     return (gateway_etag_is(listed->etag, part->etag) &&
             ((listed->checksum.algorithm == S3_CHECKSUM_NONE) ||
              s3_digest_equal(&checksum, &listed->checksum))) ||
@@ -65,116 +52,22 @@ static bool open_part(completion_t *completion, gateway_request_t *request, size
                         "part %u has another ETag or checksum than the list says", listed->number);
 }
 
-static bool add_to_sums(sums_t *sums, const gateway_description_t *part, gateway_error_t *error)
+static bool sum_up(completion_t *completion, gateway_request_t *request, gateway_sums_t *sums)
 {
-    const s3_algorithm_t algorithm = sums->checksum.digest.algorithm;
-    const s3_digest_t checksum = digest_of(part, algorithm);
-    const s3_digest_t crc32c = digest_of(part, S3_CHECKSUM_CRC32C);
-    uint8_t etag[16] = {0};
-
-    sums->size += part->info.size;
-    s3_hex_decode(part->etag + 1, etag, sizeof(etag));
-    s3_checksum_update(&sums->etags, etag, sizeof(etag));
-    if (crc32c.algorithm == S3_CHECKSUM_NONE) {
-        sums->crc32c = crc32c;
-    } else if (sums->crc32c.algorithm != S3_CHECKSUM_NONE) {
-        s3_digest_extend(&sums->crc32c, &crc32c, part->info.size);
-    }
-
-    if (checksum.algorithm != algorithm) {
-        return gateway_fail(error, GATEWAY_INVALID_REQUEST, "a part was uploaded without its %s",
-                            s3_algorithms[algorithm].name);
-    }
-    if (sums->checksum.parts > 0) {
-        s3_checksum_update(&sums->checksums, checksum.bytes, s3_algorithms[algorithm].size);
-    } else if (algorithm != S3_CHECKSUM_NONE) {
-        s3_digest_extend(&sums->checksum.digest, &checksum, part->info.size);
-    }
-    return true;
-}
-
-/* Here x-amz-checksum-* is that of the whole object. It gives the kind NONE if there is none. */
-static bool read_claim(gateway_request_t *request, const gateway_upload_t *upload,
-                       gateway_checksum_t *claim)
-{
-    s3_algorithm_t named;
-
-    if (!gateway_algorithm_of(&request->headers, &named, &request->error)) {
+    if (!gateway_sums_start(sums, request, &completion->upload, completion->manifest.count)) {
         return false;
-    }
-
-    const char *header = s3_algorithms[named].header;
-    return (named == S3_CHECKSUM_NONE) ||
-           (((upload->algorithm == S3_CHECKSUM_NONE) || (upload->algorithm == named)) &&
-            gateway_checksum_parse(named, gateway_header(request, header), claim)) ||
-           gateway_fail(&request->error, GATEWAY_INVALID_REQUEST,
-                        "%s cannot be read, or is not the upload's kind of checksum", header);
-}
-
-static bool start_sums(sums_t *sums, const completion_t *completion,
-                       const gateway_checksum_t *claim)
-{
-    const gateway_upload_t *upload = &completion->upload;
-    const bool is_declared = upload->algorithm != S3_CHECKSUM_NONE;
-    const s3_algorithm_t algorithm = is_declared ? upload->algorithm : claim->digest.algorithm;
-
-    sums->crc32c.algorithm = S3_CHECKSUM_CRC32C;
-    sums->checksum.digest.algorithm = algorithm;
-    if (!s3_checksum_start(&sums->etags, S3_CHECKSUM_MD5)) {
-        s3_checksum_discard(&sums->etags); /* an ETag can do without */
-    }
-    if ((algorithm == S3_CHECKSUM_NONE) ||
-        ((s3_algorithms[algorithm].polynomial != 0) &&
-         (is_declared ? !upload->is_composite : (claim->parts == 0)))) {
-        return true;
-    }
-    sums->checksum.parts = completion->manifest.count;
-    return s3_checksum_start(&sums->checksums, algorithm);
-}
-
-static bool check_sums(gateway_request_t *request, const sums_t *sums,
-                       const gateway_checksum_t *claim)
-{
-    const char *size_text = gateway_header(request, "x-amz-mp-object-size");
-    uint64_t size;
-
-    if ((size_text != NULL) && (!s3_decimal_parse(size_text, &size) || (size != sums->size))) {
-        return gateway_fail(&request->error, GATEWAY_INVALID_REQUEST,
-                            "x-amz-mp-object-size is not the parts' %" PRIu64 " bytes", sums->size);
-    }
-    return (claim->digest.algorithm == S3_CHECKSUM_NONE) ||
-           (s3_digest_equal(&claim->digest, &sums->checksum.digest) &&
-            ((claim->parts == 0) || (claim->parts == sums->checksum.parts))) ||
-           gateway_fail(&request->error, GATEWAY_BAD_DIGEST,
-                        "the object's checksum is said to be %s, but its parts give %s",
-                        gateway_checksum_format(claim).text,
-                        gateway_checksum_format(&sums->checksum).text);
-}
-
-static bool sum_up(completion_t *completion, gateway_request_t *request, sums_t *sums)
-{
-    gateway_checksum_t claim = {0};
-
-    if (!read_claim(request, &completion->upload, &claim)) {
-        return false;
-    }
-    if (!start_sums(sums, completion, &claim)) {
-        return gateway_fail_for_memory(&request->error);
     }
     for (size_t i = 0; i < completion->manifest.count; ++i) {
         if (!open_part(completion, request, i) ||
-            !add_to_sums(sums, &completion->part->description, &request->error)) {
+            !gateway_sums_add(sums, &completion->part->description, &request->error)) {
             return false;
         }
     }
-    if ((sums->checksum.parts > 0) &&
-        !s3_checksum_finish(&sums->checksums, &sums->checksum.digest)) {
-        return gateway_fail_for_memory(&request->error);
-    }
-    return check_sums(request, sums, &claim);
+    return gateway_sums_finish(sums, request);
 }
 
-static bool open_object(const completion_t *completion, gateway_request_t *request, sums_t *sums)
+static bool open_object(const completion_t *completion, gateway_request_t *request,
+                        gateway_sums_t *sums)
 {
     const gateway_write_t order = {.size = sums->size,
                                    .metadata = &completion->upload.description.headers,
@@ -190,20 +83,18 @@ static bool open_object(const completion_t *completion, gateway_request_t *reque
     writer->has_crc32c = sums->crc32c.algorithm != S3_CHECKSUM_NONE;
     writer->crc32c = s3_digest_crc(&sums->crc32c);
     writer->description.checksum = sums->checksum;
+    s3_fields_add(&writer->description.headers, ORIGIN, completion->origin);
     if ((sums->etags.algorithm != S3_CHECKSUM_NONE) && s3_checksum_finish(&sums->etags, &md5)) {
         gateway_description_set_etag(&writer->description, &md5, completion->manifest.count);
     }
     return true;
 }
 
-static void finish(const completion_t *completion, gateway_request_t *request)
+static void report(const completion_t *completion, gateway_request_t *request,
+                   const gateway_description_t *object)
 {
-    const gateway_description_t *object = &request->writer->description;
     gateway_error_t ignored = {0}; /* the object stands, and the parts' lease runs out */
 
-    if (!gateway_writer_commit(request->writer, &request->error)) {
-        return;
-    }
     gateway_upload_remove(request->gateway, completion->upload.id, &ignored);
 
     s3_text_t *xml = gateway_reply_open(request, "CompleteMultipartUploadResult");
@@ -217,10 +108,37 @@ static void finish(const completion_t *completion, gateway_request_t *request)
     gateway_reply_close(request, "CompleteMultipartUploadResult");
 }
 
-static bool step(gateway_job_t *job, gateway_request_t *request)
+/* How a completion fails if the same one has come first: it is gone, or its object is in the way.
+ */
+static bool may_be_a_repeat(const gateway_error_t *error)
 {
-    completion_t *completion = ucs_container_of(job, completion_t, job);
+    return gateway_is_kind(error, GATEWAY_NO_SUCH_UPLOAD) ||
+           gateway_is_kind(error, GATEWAY_INVALID_PART) ||
+           gateway_is_kind(error, GATEWAY_PRECONDITION_FAILED);
+}
 
+/* A client that has lost the reply asks again. It gets that reply while the object is still there.
+ */
+static void answer_repeat(const completion_t *completion, gateway_request_t *request)
+{
+    gateway_error_t ignored = {0};
+
+    if (!may_be_a_repeat(&request->error) || (completion->origin[0] == '\0')) {
+        return;
+    }
+
+    gateway_reader_t *object = gateway_reader_open(request->gateway, &request->target, &ignored);
+    if ((object != NULL) && gateway_is_word(s3_fields_header(&object->description.headers, ORIGIN),
+                                            completion->origin)) {
+        request->error = (gateway_error_t){0};
+        report(completion, request, &object->description);
+    }
+    gateway_reader_close(object);
+}
+
+/* Returns true once the object stands, or has failed. */
+static bool join_parts(completion_t *completion, gateway_request_t *request)
+{
     for (uint64_t done = 0; completion->next_part < completion->manifest.count;) {
         if (done >= GATEWAY_JOB_STEP) {
             return false;
@@ -240,7 +158,20 @@ static bool step(gateway_job_t *job, gateway_request_t *request)
         completion->part_offset = (range.length < left) ? range.offset + range.length : 0;
         completion->next_part += range.length == left;
     }
-    finish(completion, request);
+    if (gateway_writer_commit(request->writer, &request->error)) {
+        report(completion, request, &request->writer->description);
+    }
+    return true;
+}
+
+static bool step(gateway_job_t *job, gateway_request_t *request)
+{
+    completion_t *completion = ucs_container_of(job, completion_t, job);
+
+    if (!join_parts(completion, request)) {
+        return false;
+    }
+    answer_repeat(completion, request);
     return true;
 }
 
@@ -254,33 +185,41 @@ static void destroy(gateway_job_t *job)
     free(completion);
 }
 
-static bool read_manifest(gateway_request_t *request, gateway_manifest_t *manifest)
+static bool read_manifest(completion_t *completion, gateway_request_t *request)
 {
+    gateway_manifest_t *manifest = &completion->manifest;
     s3_field_t md5 = {"content-md5", (char *)gateway_header(request, "content-md5")};
     const s3_fields_t claims = {.items = &md5, .count = md5.value != NULL};
     s3_xml_t *root = gateway_body_xml(request, "CompleteMultipartUpload", &claims);
     const bool is_read = (root != NULL) && gateway_manifest_parse(root, manifest, &request->error);
 
     s3_xml_free(root);
+    if (is_read) {
+        snprintf(completion->origin, sizeof(completion->origin), "%s %016" PRIx64,
+                 completion->upload.id, gateway_manifest_fingerprint(manifest));
+    }
     return is_read;
 }
 
 void gateway_complete_upload(gateway_request_t *request)
 {
     completion_t *completion = calloc(1, sizeof(*completion));
-    sums_t sums = {0};
+    gateway_sums_t sums = {0};
 
     if (completion == NULL) {
         (void)gateway_fail_for_memory(&request->error);
         return;
     }
     completion->job = (gateway_job_t){step, destroy};
-    request->reply.job = &completion->job; /* it takes no step after a failure */
-    if (gateway_upload_find(request->gateway, &request->target, &completion->upload,
-                            &request->error) &&
-        read_manifest(request, &completion->manifest) && sum_up(completion, request, &sums)) {
-        open_object(completion, request, &sums);
+
+    const bool is_open = gateway_upload_find(request->gateway, &request->target,
+                                             &completion->upload, &request->error);
+    if (read_manifest(completion, request) && is_open && sum_up(completion, request, &sums) &&
+        open_object(completion, request, &sums)) {
+        request->reply.job = &completion->job;
+    } else {
+        answer_repeat(completion, request);
+        destroy(&completion->job);
     }
-    s3_checksum_discard(&sums.etags);
-    s3_checksum_discard(&sums.checksums);
+    gateway_sums_free(&sums);
 }

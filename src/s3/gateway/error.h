@@ -5,6 +5,7 @@
 #include "api/object.h"
 
 #include <stdbool.h>
+#include <string.h>
 
 typedef struct {
     unsigned status;  /* HTTP's; 0 while nothing has failed */
@@ -45,6 +46,11 @@ typedef struct {
 static inline bool gateway_failed(const gateway_error_t *error)
 {
     return error->kind.status != 0;
+}
+
+static inline bool gateway_is_kind(const gateway_error_t *error, gateway_kind_t kind)
+{
+    return gateway_failed(error) && (strcmp(error->kind.code, kind.code) == 0);
 }
 
 static inline bool gateway_is_not_found(const gateway_error_t *error)

@@ -1,5 +1,7 @@
 #include "s3/gateway/manifest.h"
 
+#include "s3/common/crc.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -87,4 +89,18 @@ bool gateway_manifest_parse(const s3_xml_t *root, gateway_manifest_t *manifest,
         }
     }
     return true;
+}
+
+uint64_t gateway_manifest_fingerprint(const gateway_manifest_t *manifest)
+{
+    uint64_t crc = 0;
+
+    for (size_t i = 0; i < manifest->count; ++i) {
+        const gateway_listed_part_t *part = &manifest->parts[i];
+        char line[sizeof("4294967295 \n") + GATEWAY_ETAG_MAX];
+
+        crc = s3_crc64nvme(crc, line,
+                           snprintf(line, sizeof(line), "%u %s\n", part->number, part->etag));
+    }
+    return crc;
 }

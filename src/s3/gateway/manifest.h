@@ -20,6 +20,9 @@ typedef struct {
 bool gateway_manifest_parse(const s3_xml_t *root, gateway_manifest_t *manifest,
                             gateway_error_t *error);
 
+/* Tells one list from another, by its numbers and ETags. */
+uint64_t gateway_manifest_fingerprint(const gateway_manifest_t *manifest);
+
 bool gateway_part_number_parse(const char *text, unsigned *number_p, gateway_error_t *error);
 
 #endif

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from caller import (
@@ -69,7 +70,37 @@ class Multipart(Uploading):
             (etag, "b", None), (head["etag"], head["x-amz-meta-a"], head["upload-path"])
         )
         self.is_gone()
+
+    def test_a_repeat_gets_the_same_answer(self) -> None:
+        self.create({"x-amz-checksum-algorithm": "CRC32"})
+        parts = self.send_all()
+        for headers in [{"if-none-match": "*"}, {}]:
+            answers = {self.good(self.complete(parts, headers)).body for _ in range(2)}
+            self.assertEqual(1, len(answers))
+        self.holds(WHOLE)
+        self.assertIsNone(call("HEAD", self.key).headers["completed-upload"])
+        self.refused(self.complete(parts[1:]), 404, "NoSuchUpload")
+        self.refused(self.complete([]), 404, "NoSuchUpload")
+
+        # The same bytes do not do, from a copy or from another upload.
+        first = self.upload
+        self.good(call("PUT", self.key, headers={"x-amz-copy-source": self.key}))
         self.refused(self.complete(parts), 404, "NoSuchUpload")
+        self.create()
+        self.good(self.complete(self.send_all()))
+        self.upload = first
+        self.refused(self.complete(parts), 404, "NoSuchUpload")
+
+    def test_a_repeat_may_cross_the_first(self) -> None:
+        for headers in [{"if-none-match": "*"}, {}] * 4:
+            self.create()
+            parts = self.send_all()
+            with ThreadPoolExecutor(4) as pool:
+                replies = list(pool.map(self.complete, [parts] * 4, [headers] * 4))
+            self.assertEqual(1, len({self.good(reply).body for reply in replies}))
+            self.holds(WHOLE)
+            self.is_gone()
+            self.good(call("DELETE", self.key), 204)
 
     def test_checksums(self) -> None:
         for name, kind in [
