@@ -123,6 +123,16 @@ class Objects(Case):
         reply = call("PUT", self.key, b"", {"x-amz-meta-a": "x" * 2048})
         self.refused(reply, 400, "MetadataTooLarge")
 
+    def test_a_private_file_has_private_notes(self) -> None:
+        self.put(b"old")
+        (self.folder / "k").chmod(0o600)
+        before = set(Path("data/.objrdma").glob("notes/*"))
+        self.put(b"new", {"content-disposition": "x" * 6000})
+        notes = set(Path("data/.objrdma").glob("notes/*")) - before
+        self.assertEqual(
+            {0o600}, {path.stat().st_mode & 0o777 for path in [self.folder / "k", *notes]}
+        )
+
     def test_a_get_sees_one_version(self) -> None:
         def replace(number: int) -> None:
             self.put(b"%d" % number, {"content-disposition": f"{number:06000}"})

@@ -92,7 +92,8 @@ outcome_t store_read_notes(const call_t *call, void *object, char notes[GATEWAY_
     return UCP_OBJRDMA_OUTCOME_DONE;
 }
 
-static int write_file(const store_t *store, const struct stat *status, const char *text)
+static int write_file(const store_t *store, const struct stat *status, mode_t mode,
+                      const char *text)
 {
     const place_t place = place_of(status);
     const int parent = beneath_open_parent(store->top, place.path, BENEATH_CREATE);
@@ -101,9 +102,8 @@ static int write_file(const store_t *store, const struct stat *status, const cha
         return -1;
     }
 
-    const int fd =
-        openat(parent, beneath_last_part(place.path),
-               O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, status->st_mode & 0666);
+    const int fd = openat(parent, beneath_last_part(place.path),
+                          O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, mode & 0666);
     const bool is_written = (fd >= 0) && (dprintf(fd, "%s", text) > 0) && (fsync(fd) == 0) &&
                             (sync_directory(parent) == 0);
     if (fd >= 0) {
@@ -113,7 +113,7 @@ static int write_file(const store_t *store, const struct stat *status, const cha
     return is_written ? 0 : -1;
 }
 
-int notes_write(const store_t *store, int fd, const char *notes)
+int notes_write(const store_t *store, int fd, mode_t mode, const char *notes)
 {
     struct stat status;
 
@@ -127,7 +127,7 @@ int notes_write(const store_t *store, int fd, const char *notes)
     char *text = text_format("%s\n%s", metadata_stamp(&status).text, notes);
     const int result = (fsetxattr(fd, ATTRIBUTE, text, strlen(text), 0) == 0)
                            ? 0
-                           : write_file(store, &status, text);
+                           : write_file(store, &status, mode, text);
     free(text);
     return result;
 }

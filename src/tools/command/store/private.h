@@ -73,8 +73,8 @@ bool metadata_is_same_content(const struct stat *first, const struct stat *secon
 
 outcome_t store_read_notes(const call_t *call, void *object, char notes[GATEWAY_NOTES_MAX]);
 
-/* For a file that has its final time. Returns 0, or -1 with errno. */
-int notes_write(const store_t *store, int fd, const char *notes);
+/* For a file that has its final time, and is to have `mode`. Returns 0, or -1 with errno. */
+int notes_write(const store_t *store, int fd, mode_t mode, const char *notes);
 
 /* Of a file that is gone. It keeps errno. */
 void notes_forget(const store_t *store, const struct stat *status);

@@ -219,24 +219,30 @@ static outcome_t place(const call_t *call, upload_t *upload, const gateway_guard
     return outcome;
 }
 
-/* A private file stays private. */
-static int keep_mode(const store_t *store, const upload_t *upload)
+static bool find_old_file(const store_t *store, const char *path, struct stat *old)
 {
-    const int parent = beneath_open_parent(store->root, upload->path, 0);
-    struct stat old;
+    const int parent = beneath_open_parent(store->root, path, 0);
 
     if (parent < 0) {
-        return 0;
+        return false;
     }
 
-    const bool replaces =
-        (fstatat(parent, beneath_last_part(upload->path), &old, AT_SYMLINK_NOFOLLOW) == 0) &&
-        S_ISREG(old.st_mode);
+    const bool is_found =
+        (fstatat(parent, beneath_last_part(path), old, AT_SYMLINK_NOFOLLOW) == 0) &&
+        S_ISREG(old->st_mode);
     close(parent);
-    return (replaces && (fchmod(upload->fd, old.st_mode & 0777) != 0) && (errno != EPERM) &&
-            (errno != EOPNOTSUPP))
-               ? -1
-               : 0;
+    return is_found;
+}
+
+/* A private file stays private, and so do its notes. The mode comes last, as it may bar writing. */
+static bool write_notes_and_mode(const store_t *store, const upload_t *upload, const char *notes)
+{
+    struct stat old;
+    const bool replaces = find_old_file(store, upload->path, &old);
+
+    return (notes_write(store, upload->fd, replaces ? old.st_mode : 0666, notes) == 0) &&
+           (!replaces || (fchmod(upload->fd, old.st_mode & 0777) == 0) || (errno == EPERM) ||
+            (errno == EOPNOTSUPP));
 }
 
 static outcome_t finish(const call_t *call, upload_t *upload, const char *notes,
@@ -246,8 +252,7 @@ static outcome_t finish(const call_t *call, upload_t *upload, const char *notes,
     bool lost_parent = true;
 
     if ((metadata_write(upload->fd, info) != 0) ||
-        (notes_write(call->arg, upload->fd, notes) != 0) || (keep_mode(call->arg, upload) != 0) ||
-        (fsync(upload->fd) != 0)) {
+        !write_notes_and_mode(call->arg, upload, notes) || (fsync(upload->fd) != 0)) {
         return store_fail(call, "write the object");
     }
     /* A delete may remove a directory of the key just after it was made. */
