@@ -112,6 +112,27 @@ ucs_status_t objrdma_host_look_up(const char *text, bool to_listen, objrdma_host
     return UCS_OK;
 }
 
+/* UCX takes neither "::1" nor "::ffff:A.B.C.D", but each names a host that has an IPv4 address. */
+static void prefer_ipv4(objrdma_host_t *host)
+{
+    const struct sockaddr_in6 *given = (const struct sockaddr_in6 *)&host->address;
+    struct sockaddr_storage address = {.ss_family = AF_INET};
+    struct sockaddr_in *v4 = (struct sockaddr_in *)&address;
+
+    if (host->address.ss_family != AF_INET6) {
+        return;
+    }
+    if (IN6_IS_ADDR_LOOPBACK(&given->sin6_addr)) {
+        v4->sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+    } else if (IN6_IS_ADDR_V4MAPPED(&given->sin6_addr)) {
+        v4->sin_addr.s_addr = given->sin6_addr.s6_addr32[3];
+    } else {
+        return;
+    }
+    v4->sin_port = given->sin6_port;
+    objrdma_host_init(host, &address);
+}
+
 ucs_status_t objrdma_host_resolve(const char *text, bool to_listen, objrdma_host_t *host)
 {
     const ucs_status_t status = objrdma_host_look_up(text, to_listen, host);
@@ -119,6 +140,7 @@ ucs_status_t objrdma_host_resolve(const char *text, bool to_listen, objrdma_host
     if (status != UCS_OK) {
         return status;
     }
+    prefer_ipv4(host);
     if (!objrdma_host_is_usable(host) || (!to_listen && (strcmp(host->ip, "::") == 0))) {
         return refuse(text, "over IPv6, UCX needs a global or unique local address; for this host, "
                             "use 127.0.0.1");

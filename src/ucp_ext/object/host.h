@@ -16,7 +16,8 @@ typedef struct {
     char name[OBJRDMA_HOST_IP_MAX + sizeof("[]:65535")];
 } objrdma_host_t;
 
-/* A name with both kinds of address gives IPv4, so that clients and servers agree. */
+/* A name with both kinds of address gives IPv4, so that clients and servers agree. So does [::1].
+ */
 ucs_status_t objrdma_host_resolve(const char *text, bool to_listen, objrdma_host_t *host);
 
 /* The same for a plain socket, which takes addresses that UCX does not. */

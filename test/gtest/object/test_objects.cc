@@ -471,6 +471,16 @@ TEST_F(objects, a_host_name_connects)
     EXPECT_EQ("", client.round_trip());
 }
 
+TEST_F(objects, ipv6_loopback_stands_for_that_of_ipv4)
+{
+    const object_server server([](auto &params) { params.listen = "[::1]:0"; });
+    const std::string port = server.address.substr(server.address.rfind(':'));
+
+    EXPECT_EQ("127.0.0.1" + port, server.address);
+    EXPECT_EQ("", object_client("[::1]" + port).round_trip());
+    EXPECT_EQ("", object_client("[::ffff:127.0.0.1]" + port).round_trip());
+}
+
 TEST_F(objects, a_server_on_ipv6_serves_it_and_turns_ipv4_away)
 {
     char host[64] = "";

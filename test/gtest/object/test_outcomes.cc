@@ -421,7 +421,7 @@ template <typename party, typename... arguments> static std::string refusal(argu
 TEST_F(object_outcomes, bad_addresses_and_settings_are_refused_by_name)
 {
     const std::pair<const char *, const char *> addresses[] = {
-        {"127.0.0.1", "no port"},     {"[::1]", "no port"},         {"[::1]:80", "use 127.0.0.1"},
+        {"127.0.0.1", "no port"},     {"[::1]", "no port"},         {"[::]:80", "use 127.0.0.1"},
         {"::1:80", "brackets"},       {":80", "host is missing"},   {"127.0.0.1:0", "from 1 to"},
         {"127.0.0.1:65536", "65535"}, {"127.0.0.1:8\n", "1:8\\x0a"}};
     const std::pair<object_server::adjuster, const char *> servers[] = {
