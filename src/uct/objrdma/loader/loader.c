@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #define EXPORTED __attribute__((visibility("default")))
+#define LOADER   "libuct_objrdma.so.0"
 
 typedef ucs_status_t (*query_components_t)(void **components_p, unsigned *count_p);
 
@@ -37,17 +38,40 @@ __attribute__((format(printf, 1, 2))) static void complain(const char *format, .
     fprintf(stderr, "objrdma: the transport is unavailable: %s\n", reason);
 }
 
-/* Makes the path of `name` in the directory of the library that holds `symbol`. */
-static bool path_beside(const void *symbol, const char *name, char path[PATH_MAX])
+/* Makes the path of `name` in the real directory of `file`, and tells whether it exists. */
+static bool find_beside_file(const char *file, const char *name, char path[PATH_MAX])
 {
-    char library[PATH_MAX];
-    Dl_info info;
+    char directory[PATH_MAX];
 
-    if (dladdr(symbol, &info) == 0 || realpath(info.dli_fname, library) == NULL) {
+    if (realpath(file, directory) == NULL) {
         return false;
     }
-    *strrchr(library, '/') = '\0';
-    return snprintf(path, PATH_MAX, "%s/%s", library, name) < PATH_MAX;
+    *strrchr(directory, '/') = '\0';
+    return snprintf(path, PATH_MAX, "%s/%s", directory, name) < PATH_MAX && access(path, F_OK) == 0;
+}
+
+static bool find_beside(const void *symbol, const char *name, char path[PATH_MAX])
+{
+    Dl_info info;
+
+    return dladdr(symbol, &info) != 0 && find_beside_file(info.dli_fname, name, path);
+}
+
+/* A program's own loader may lack the back end that the installation which launched it has. */
+static bool find_beside_plugin(const char *name, char path[PATH_MAX])
+{
+    char plugin[PATH_MAX];
+
+    for (const char *rest = secure_getenv("UCX_PLUGIN_PATH"); rest != NULL && *rest != '\0';) {
+        const int length = (int)strcspn(rest, ":");
+
+        if (snprintf(plugin, sizeof(plugin), "%.*s/" LOADER, length, rest) < PATH_MAX &&
+            find_beside_file(plugin, name, path)) {
+            return true;
+        }
+        rest += length + (rest[length] == ':');
+    }
+    return false;
 }
 
 /* A handle finds a library that the program opened privately, where RTLD_NEXT would not. */
@@ -70,7 +94,7 @@ static bool find_release(const void *in_libuct, unsigned *major, unsigned *minor
     char path[PATH_MAX];
     unsigned patch;
 
-    if (libucp == NULL && path_beside(in_libuct, "libucp.so.0", path)) {
+    if (libucp == NULL && find_beside(in_libuct, "libucp.so.0", path)) {
         libucp = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
     }
     if (libucp == NULL) {
@@ -99,7 +123,7 @@ static void load_back_end(void)
     }
 
     snprintf(name, sizeof(name), OBJRDMA_BACK_END_FILE, major, minor);
-    if (!path_beside(&once, name, path) || access(path, F_OK) != 0) {
+    if (!find_beside(&once, name, path) && !find_beside_plugin(name, path)) {
         complain("no back end for UCX %u.%u is installed (%s); check that objrdma was built "
                  "with --with-ucx for the UCX that this program uses",
                  major, minor, name);
@@ -118,10 +142,21 @@ static void load_back_end(void)
     }
 }
 
-/* The way in on a UCX that finds plug-ins by itself. */
+/*
+ * The way in on a UCX that finds plug-ins by itself. The program may be linked to the loader of
+ * another installation. The first in the process does the work, so that there is one transport.
+ */
 ucs_status_t ucs_module_global_init(void)
 {
-    pthread_once(&once, load_back_end);
+    void *first = dlopen(LOADER, RTLD_LAZY | RTLD_NOLOAD);
+    const objrdma_ext_t *(*load)(const char **) =
+        first != NULL ? dlsym(first, "uct_objrdma_extension") : NULL;
+    const char *ignored;
+
+    (load != NULL ? load : uct_objrdma_extension)(&ignored);
+    if (first != NULL) {
+        dlclose(first);
+    }
     return UCS_OK;
 }
 
