@@ -23,6 +23,7 @@ BuildRequires:  make
 BuildRequires:  openssl-devel
 BuildRequires:  python3
 BuildRequires:  rdma-core-devel
+BuildRequires:  scdoc
 BuildRequires:  systemd-rpm-macros
 BuildRequires:  ucx-devel
 Requires:       %{name}-libs%{?_isa} = %{version}-%{release}

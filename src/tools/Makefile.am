@@ -1,10 +1,42 @@
 bin_PROGRAMS = objrdma-run
 
-objrdma_run_SOURCES = run/main.c run/environment.c run/environment.h run/library.c run/library.h
+# What objrdma-run and 'objrdma env' share.
+noinst_LTLIBRARIES = liblaunch.la
+liblaunch_la_SOURCES = \
+    launch/environment.c \
+    launch/environment.h \
+    launch/launch.c \
+    launch/launch.h \
+    launch/library.c \
+    launch/library.h \
+    launch/options.c
 # A relative path, so that an installed tree can be moved.
-objrdma_run_CPPFLAGS = $(BASE_CPPFLAGS) \
+liblaunch_la_CPPFLAGS = $(BASE_CPPFLAGS) \
     -DLIBDIR_FROM_BINDIR="\"`realpath -ms --relative-to='$(bindir)' '$(libdir)'`\""
+liblaunch_la_CFLAGS = $(BASE_CFLAGS)
+
+objrdma_run_SOURCES = run/main.c
+objrdma_run_CPPFLAGS = $(BASE_CPPFLAGS)
 objrdma_run_CFLAGS = $(BASE_CFLAGS)
+objrdma_run_LDADD = liblaunch.la
+
+# UCX opens every lib{ucm,ucs,uct}_* on its plug-in path, so the loader gets a directory to itself.
+# The ending that UCX looks for is the one under which libucs was opened.
+plugindir = $(pkglibdir)/objrdma-plugin
+plugin_endings = so so.0 so.0.0.0
+
+install-exec-local:
+	$(MKDIR_P) "$(DESTDIR)$(plugindir)"
+	for ending in $(plugin_endings); do \
+	    ln -sf ../../libuct_objrdma.so.0 "$(DESTDIR)$(plugindir)/libuct_objrdma.$$ending" || exit; \
+	done
+
+uninstall-local:
+	for ending in $(plugin_endings); do rm -f "$(DESTDIR)$(plugindir)/libuct_objrdma.$$ending"; done
+	test ! -d "$(DESTDIR)$(plugindir)" || rmdir "$(DESTDIR)$(plugindir)"
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = completion/objrdma completion/objrdma-run
 
 if HAVE_COMMAND
 bin_PROGRAMS += objrdma
@@ -14,12 +46,13 @@ objrdma_CPPFLAGS = $(BASE_CPPFLAGS) -include $(top_builddir)/config.h -I$(srcdir
     -I$(top_srcdir)/src -I$(top_srcdir)/src/ucp_ext $(UCX_CPPFLAGS)
 objrdma_CFLAGS = $(BASE_CFLAGS)
 objrdma_LDFLAGS = $(UCX_LDFLAGS)
-objrdma_LDADD = ../ucp_ext/libucp_objrdma.la -lucp -lucs -libverbs -ljansson
+objrdma_LDADD = liblaunch.la ../ucp_ext/libucp_objrdma.la -lucp -lucs -libverbs -ljansson
 if HAVE_S3
 objrdma_LDADD += ../s3/libgateway.la ../s3/libucp_objrdma_s3.la
 endif
 
 objrdma_SOURCES = \
+    command/env.c \
     command/ls.c \
     command/main.c \
     command/rm.c \
@@ -34,3 +67,4 @@ include $(srcdir)/command/doctor/sources.am
 include $(srcdir)/command/rdmo/sources.am
 include $(srcdir)/command/serve/sources.am
 include $(srcdir)/command/store/sources.am
+include $(srcdir)/man/sources.am

@@ -6,7 +6,9 @@ set -u
 installed=$(readlink -f "${1:?usage: test/apps/launcher.sh PREFIX}")/bin/objrdma-run
 # shellcheck source=test/apps/cases.sh
 . "$(dirname "$0")/cases.sh"
-unset LD_PRELOAD UCX_TLS SOFTNIC_PROFILE "${!OMPI_MCA_@}"
+# shellcheck source=test/apps/loading.sh
+. "$(dirname "$0")/loading.sh"
+unset LD_PRELOAD UCX_PLUGIN_PATH UCX_MODULES UCX_TLS SOFTNIC_PROFILE "${!OMPI_MCA_@}"
 # A sanitized objrdma-run is itself started under the preloads of these cases.
 export ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 LC_ALL=C
 
@@ -138,7 +140,8 @@ for name in preloads_only_the_loader soft_adds_softnic libraries_reach_children 
     inherited_preload_stays_first nesting_adds_nothing_twice inner_installation_wins \
     works_through_a_link_on_path arguments_pass_unchanged status_is_the_commands \
     missing_command_gives_127 unrunnable_command_gives_126 refuses_bad_usage \
-    refuses_a_missing_library refuses_a_prefix_that_preload_would_split explains_itself; do
+    refuses_a_missing_library refuses_a_prefix_that_preload_would_split explains_itself \
+    "${loading_cases[@]}"; do
     run_case "launcher.$name" installed_then "$name"
 done
 finish_cases

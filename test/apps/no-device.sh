@@ -10,7 +10,7 @@ prefix=$(readlink -f "${1:?usage: test/apps/no-device.sh PREFIX [UCX_PREFIX]}")
 run=(timeout --foreground 60 "$prefix/bin/objrdma-run" --)
 
 other_programs_get_no_ucx() {
-    "${run[@]}" cat /proc/self/maps >maps 2>errors.log
+    "$prefix/bin/objrdma-run" --load=preload -- cat /proc/self/maps >maps 2>errors.log
     grep -q libuct_objrdma.so maps || fail "the loader is not loaded"
     expect_equal '' "$(grep -E '/lib(uc[mpst]|ibverbs|rdmacm)\.so' maps)"
     expect_equal '' "$(<errors.log)"

@@ -35,7 +35,20 @@ plugin_path_needs_no_preload() {
 }
 
 plugin_path_and_preload_give_one_transport() {
-    expect_transport "$new_bin" "UCX_PLUGIN_PATH=$new/lib" "$new/bin/objrdma-run" --soft --
+    expect_transport "$new_bin" "UCX_PLUGIN_PATH=$new/lib" "$new/bin/objrdma-run" --soft \
+        --load=preload --
+}
+
+# The preload stands for a program that is linked to another installation.
+launcher_plugs_in_once() {
+    cp -a "$new" prefix
+    expect_equal '' "$(prefix/bin/objrdma-run -- printenv LD_PRELOAD)"
+    expect_transport "$new_bin" prefix/bin/objrdma-run --soft --
+    expect_transport "$new_bin" prefix/bin/objrdma-run --soft -- \
+        env "LD_PRELOAD=$new/lib/objrdma/libsoftnic.so:$new/lib/libuct_objrdma.so.0"
+    # This one has no back end for the release.
+    expect_transport "$new_bin" prefix/bin/objrdma-run --soft -- \
+        env "LD_PRELOAD=$new/lib/objrdma/libsoftnic.so:$old/lib/libuct_objrdma.so.0"
 }
 
 missing_back_end_gets_one_line() {
@@ -51,7 +64,7 @@ missing_back_end_gets_one_line() {
 run_case releases.new_over_old share_a_prefix "$old" "$new"
 run_case releases.old_over_new share_a_prefix "$new" "$old"
 for name in plugin_path_needs_no_preload plugin_path_and_preload_give_one_transport \
-    missing_back_end_gets_one_line; do
+    launcher_plugs_in_once missing_back_end_gets_one_line; do
     run_case "releases.$name" "$name"
 done
 finish_cases

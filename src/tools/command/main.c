@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "base/text.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -13,14 +14,16 @@
 
 const char *argp_program_version = "objrdma " PACKAGE_VERSION;
 
-static const subcommand_t subcommands[] = {
-    {"serve", serve_main}, {"cp", cp_main},       {"ls", ls_main},
-    {"rm", rm_main},       {"token", token_main}, {"doctor", doctor_main},
-    {"bench", bench_main}, {"rdmo", rdmo_main},   {NULL, NULL}};
+static const subcommand_t subcommands[] = {{"serve", serve_main}, {"cp", cp_main},
+                                           {"ls", ls_main},       {"rm", rm_main},
+                                           {"token", token_main}, {"doctor", doctor_main},
+                                           {"bench", bench_main}, {"rdmo", rdmo_main},
+                                           {"env", env_main},     {NULL, NULL}};
 
 typedef struct {
     const subcommand_t *subcommand;
     int position;
+    bool wants_help;
 } arguments_t;
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -30,7 +33,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
     switch (key) {
     case ARGP_KEY_ARG:
         if (strcmp(value, "help") == 0) {
-            argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
+            arguments->wants_help = true;
+            return 0;
         }
         arguments->subcommand = subcommand_find(subcommands, value);
         if (arguments->subcommand == NULL) {
@@ -38,6 +42,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
         }
         arguments->position = state->next - 1;
         state->next = state->argc;
+        return 0;
+    case ARGP_KEY_END:
+        if (arguments->subcommand == NULL) {
+            argp_state_help(state, stdout, ARGP_HELP_STD_HELP);
+        }
         return 0;
     case ARGP_KEY_NO_ARGS:
         options_refuse(state, "no command given");
@@ -56,12 +65,14 @@ static const struct argp parser = {
            "  rm       Remove objects\n"
            "  rdmo     Append and scatter into other processes' memory\n"
            "  token    Decode an RDMA token\n"
+           "  env      Print the exports that load the transport into UCX\n"
            "  doctor   Check this machine, and the way to a server\n"
            "  bench    Measure rates and latencies\v"
            "'objrdma COMMAND --help' has each one's options, and an example. With no RDMA adapter, "
            "put 'objrdma-run --soft --' before the command.\n\n"
            "Exit status: 0 done; 1 failed; 2 wrong usage; 3 no such object or file; 4 access "
-           "denied; 5 the server is unreachable, busy or silent."};
+           "denied; 5 the server is unreachable, busy or silent.\n\n"
+           "Examples:\n  objrdma doctor\n  objrdma help cp"};
 
 static void raise_limit(int resource)
 {
@@ -110,8 +121,17 @@ int main(int argc, char **argv)
 {
     arguments_t arguments = {0};
 
+    program_invocation_name = "objrdma";
     options_parse(&parser, argc, argv, &arguments);
     prepare_process();
+
+    if (arguments.wants_help) {
+        /* "help cp" becomes "cp --help". */
+        memmove(argv + arguments.position - 1, argv + arguments.position,
+                (argc - arguments.position) * sizeof(*argv));
+        argv[argc - 1] = "--help";
+        --arguments.position;
+    }
 
     char *name = text_format("objrdma %s", arguments.subcommand->name);
     argv[arguments.position] = name;

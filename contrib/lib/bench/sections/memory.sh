@@ -7,7 +7,7 @@ small_peers=(UCX_IB_{RX_QUEUE_LEN,RX_BUFS_GROW,TX_BUFS_GROW}"=64" UCX_UD_RX_QUEU
 
 footprint() {
     local seconds pinned per_peer unloaded=()
-    [[ $1 == objrdma ]] || unloaded=(-u LD_PRELOAD)
+    [[ $1 == objrdma ]] || unloaded=(-u LD_PRELOAD -u UCX_PLUGIN_PATH)
     # shellcheck disable=SC2086 # The settings are separate words.
     "${launcher[@]}" -- env "${unloaded[@]}" ${settings_of[$1]} "$programs/footprint" 32 \
         "${small_peers[@]}" >client.log 2>errors.log || return
