@@ -9,7 +9,7 @@ libsupport_a_SOURCES = patterns.c patterns.h support.c support.h ucp_side.c ucp_
 	uct_host.c uct_host.h
 LDADD = libsupport.a -lucp -luct -lucs
 
-noinst_PROGRAMS = footprint many_peers small_operations turns
+noinst_PROGRAMS = footprint killed_peer many_peers small_operations turns
 many_peers_SOURCES = many_peers.c own_heap.c own_heap.h
 
 if HAVE_OBJECTS

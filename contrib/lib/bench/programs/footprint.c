@@ -8,19 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static void greet(side_t *side)
-{
-    const ucp_request_param_t send = side_send_params(side);
-    const ucp_request_param_t receive = side_receive_params(side);
-    const uint64_t ours = 1;
-    uint64_t theirs = 0;
-
-    side_track(side, ucp_tag_send_nbx(side->ep, &ours, sizeof(ours), 0, &send));
-    side_track(side, ucp_tag_recv_nbx(side->worker, &theirs, sizeof(theirs), 0, 0, &receive));
-    side_drain_to(side, 0);
-    require(theirs == ours, "checking the message");
-}
-
 /* VmRSS lags by up to 64 page faults. */
 static long resident_kib(void)
 {
@@ -38,7 +25,7 @@ int main(int argc, char **argv)
 
     const double start = now();
     side_open(&side, &partner, UCP_FEATURE_TAG);
-    greet(&side);
+    side_greet(&side);
     const double seconds = now() - start;
 
     side_meet(&side);
@@ -53,7 +40,7 @@ int main(int argc, char **argv)
             side.worker = side_new_worker(&side);
         }
         side.ep = worker_connect(side.worker, &partner);
-        greet(&side);
+        side_greet(&side);
         side_meet(&side);
     }
     if (!partner.is_child) {

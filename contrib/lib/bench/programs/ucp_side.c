@@ -14,7 +14,7 @@ ucp_worker_h side_new_worker(const side_t *side)
     return worker;
 }
 
-ucp_ep_h worker_connect(ucp_worker_h worker, const partner_t *partner)
+static ucp_ep_h connect_with(ucp_worker_h worker, const partner_t *partner, ucp_ep_params_t params)
 {
     ucp_address_t *address;
     size_t length;
@@ -22,22 +22,44 @@ ucp_ep_h worker_connect(ucp_worker_h worker, const partner_t *partner)
 
     CHECK(ucp_worker_get_address(worker, &address, &length));
     void *theirs = partner_exchange(partner, address, length);
-    CHECK(ucp_ep_create(
-        worker,
-        &(ucp_ep_params_t){.field_mask = UCP_EP_PARAM_FIELD_REMOTE_ADDRESS, .address = theirs},
-        &ep));
+    params.field_mask |= UCP_EP_PARAM_FIELD_REMOTE_ADDRESS;
+    params.address = theirs;
+    CHECK(ucp_ep_create(worker, &params, &ep));
     ucp_worker_release_address(worker, address);
     free(theirs);
     return ep;
 }
 
-void side_open(side_t *side, const partner_t *partner, uint64_t features)
+ucp_ep_h worker_connect(ucp_worker_h worker, const partner_t *partner)
+{
+    return connect_with(worker, partner, (ucp_ep_params_t){0});
+}
+
+static void open_worker(side_t *side, const partner_t *partner, uint64_t features)
 {
     *side = (side_t){.partner = partner};
     CHECK(ucp_init(&(ucp_params_t){.field_mask = UCP_PARAM_FIELD_FEATURES, .features = features},
                    NULL, &side->context));
     side->worker = side_new_worker(side);
+}
+
+void side_open(side_t *side, const partner_t *partner, uint64_t features)
+{
+    open_worker(side, partner, features);
     side->ep = worker_connect(side->worker, partner);
+}
+
+void side_open_watched(side_t *side, const partner_t *partner, uint64_t features,
+                       ucp_err_handler_t handler)
+{
+    const ucp_ep_params_t params = {
+        .field_mask = UCP_EP_PARAM_FIELD_ERR_HANDLING_MODE | UCP_EP_PARAM_FIELD_ERR_HANDLER,
+        .err_mode = UCP_ERR_HANDLING_MODE_PEER,
+        .err_handler = handler,
+    };
+
+    open_worker(side, partner, features);
+    side->ep = connect_with(side->worker, partner, params);
 }
 
 void side_share_memory(side_t *side, size_t size)
@@ -111,6 +133,19 @@ void side_drain_to(side_t *side, unsigned long count)
     while (side->outstanding > count) {
         ucp_worker_progress(side->worker);
     }
+}
+
+void side_greet(side_t *side)
+{
+    const ucp_request_param_t send = side_send_params(side);
+    const ucp_request_param_t receive = side_receive_params(side);
+    const uint64_t ours = 1;
+    uint64_t theirs = 0;
+
+    side_track(side, ucp_tag_send_nbx(side->ep, &ours, sizeof(ours), 0, &send));
+    side_track(side, ucp_tag_recv_nbx(side->worker, &theirs, sizeof(theirs), 0, 0, &receive));
+    side_drain_to(side, 0);
+    require(theirs == ours, "checking the message");
 }
 
 void side_meet(side_t *side)

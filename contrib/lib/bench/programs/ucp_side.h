@@ -23,6 +23,13 @@ typedef struct {
 void side_open(side_t *side, const partner_t *partner, uint64_t features);
 void side_share_memory(side_t *side, size_t size);
 
+/* side_open, with a handler for the partner's failure. */
+void side_open_watched(side_t *side, const partner_t *partner, uint64_t features,
+                       ucp_err_handler_t handler);
+
+/* Swaps a tagged message with the partner's call of this. */
+void side_greet(side_t *side);
+
 /* Flushes, and then progresses until the partner has done so too. */
 void side_meet(side_t *side);
 
