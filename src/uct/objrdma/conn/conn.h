@@ -71,6 +71,7 @@ struct objrdma_conn {
     bool has_lost_data;
     bool is_logged;
     bool is_probing;
+    bool host_is_silent; /* on DC: so another connection found, and none has been answered since */
     uint8_t silent_ticks;
     uint8_t unprobed_ticks;
     double deadline; /* of the state that it waits in */
@@ -154,6 +155,9 @@ void objrdma_conn_tick(objrdma_conn_t *conn);
 bool objrdma_conn_send_probe(objrdma_conn_t *conn);
 void objrdma_conn_probe_answered(objrdma_conn_t *conn);
 void objrdma_conn_stop_probing(objrdma_conn_t *conn);
+
+/* The device has given up on this peer. DC connections to its host need not each find that out. */
+void objrdma_conn_suspect_host(const objrdma_conn_t *conn);
 
 /* end.c */
 

@@ -84,6 +84,9 @@ void objrdma_conn_end_by_completion(objrdma_conn_t *conn, enum ibv_wc_status sta
 {
     objrdma_fault_t fault;
 
+    if (status == IBV_WC_RETRY_EXC_ERR && !objrdma_conn_has_ended(conn)) {
+        objrdma_conn_suspect_host(conn);
+    }
     describe_completion(status, &fault);
     objrdma_conn_end(conn, &fault);
 

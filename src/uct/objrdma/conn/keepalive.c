@@ -5,7 +5,11 @@
 
 enum {
     TICKS_BEFORE_KEEPALIVE = 2,
-    INITIATORS_PER_PROBE = 4
+    INITIATORS_PER_PROBE = 4,
+
+    /* How long a connection to a silent host may wait for its probe's turn, and for the answer. */
+    TICKS_FOR_A_TURN = TICKS_BEFORE_KEEPALIVE + 1,
+    TICKS_FOR_AN_ANSWER = 2 * TICKS_FOR_A_TURN
 };
 
 /* A probe of a dead host holds its initiator for seconds, so probes may take only some of them. */
@@ -60,12 +64,44 @@ void objrdma_conn_stop_probing(objrdma_conn_t *conn)
     }
 }
 
+static void set_host_silent(const objrdma_conn_t *witness, bool is_silent)
+{
+    objrdma_iface_t *iface = witness->iface;
+    objrdma_conn_t *conn;
+
+    ucs_list_for_each(conn, &iface->conns, node) {
+        if (conn->state != OBJRDMA_CONN_READY || conn->path != iface->cm.dc ||
+            conn->host_is_silent == is_silent ||
+            !objrdma_ip_same_host(&conn->peer->ip, &witness->peer->ip)) {
+            continue;
+        }
+        conn->host_is_silent = is_silent;
+        conn->silent_ticks = 0;
+        if (is_silent && objrdma_listed(&conn->probe_node)) {
+            /* Other hosts are asked first. */
+            objrdma_delist(&conn->probe_node);
+            objrdma_enlist(&iface->unprobed, &conn->probe_node);
+        }
+    }
+}
+
+/* A live host disconnects for a process that dies. A bare target has no connection to end. */
+void objrdma_conn_suspect_host(const objrdma_conn_t *conn)
+{
+    if (conn->iface->cm.dc != NULL && objrdma_conn_link(conn)->id != NULL) {
+        set_host_silent(conn, true);
+    }
+}
+
 void objrdma_conn_probe_answered(objrdma_conn_t *conn)
 {
     const objrdma_link_t *link = objrdma_conn_link(conn);
     objrdma_fault_t fault;
 
     objrdma_conn_stop_probing(conn);
+    if (conn->host_is_silent) {
+        set_host_silent(conn, false);
+    }
     if (link->sign != NULL &&
         be32toh(objrdma_link_sign(link)->theirs) != link->peer_hello.conn_id) {
         objrdma_fault_describe(&fault, UCS_ERR_CONNECTION_RESET,
@@ -78,7 +114,15 @@ void objrdma_conn_probe_answered(objrdma_conn_t *conn)
 /* A DC target answers whoever has its key, so on DC traffic says nothing about the connection. */
 static void tick_dc(objrdma_conn_t *conn)
 {
-    if (!conn->is_probing && ++conn->unprobed_ticks >= TICKS_BEFORE_KEEPALIVE) {
+    objrdma_fault_t fault;
+
+    if (conn->host_is_silent &&
+        ++conn->silent_ticks >= (conn->is_probing ? TICKS_FOR_AN_ANSWER : TICKS_FOR_A_TURN)) {
+        objrdma_fault_describe(&fault, UCS_ERR_ENDPOINT_TIMEOUT,
+                               "no answer from its host, on another connection or since; check "
+                               "that it is running, the network between, and UCX_OBJRDMA_TIMEOUT");
+        objrdma_conn_end(conn, &fault);
+    } else if (!conn->is_probing && ++conn->unprobed_ticks >= TICKS_BEFORE_KEEPALIVE) {
         conn->unprobed_ticks = 0;
         objrdma_enlist(&conn->iface->unprobed, &conn->probe_node);
         start_probes(conn->iface);
