@@ -8,8 +8,11 @@
 #define OBJRDMA_FRAME_H
 
 #include <endian.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
+#include <uct/api/uct_def.h>
 
 typedef uint64_t objrdma_frame_t;
 
@@ -46,6 +49,30 @@ static inline uint32_t objrdma_frame_conn_id(objrdma_frame_t frame)
 static inline size_t objrdma_record_size(size_t length)
 {
     return (length + 2 * sizeof(objrdma_frame_t) - 1) & ~(sizeof(objrdma_frame_t) - 1);
+}
+
+typedef struct {
+    uint8_t id;
+    size_t offset; /* of its payload */
+    size_t length;
+    size_t end; /* where the next one starts */
+} objrdma_record_t;
+
+/* False unless a whole, valid record is at `start`, which must not be beyond `size`. */
+static inline bool objrdma_record_read(const char *bundle, size_t size, size_t start,
+                                       objrdma_record_t *record)
+{
+    objrdma_frame_t header;
+
+    if (size - start < sizeof(header)) {
+        return false;
+    }
+    memcpy(&header, bundle + start, sizeof(header));
+    record->id = objrdma_frame_type(header);
+    record->offset = start + sizeof(header);
+    record->length = objrdma_frame_count(header);
+    record->end = start + objrdma_record_size(record->length);
+    return record->id < UCT_AM_ID_MAX && record->end <= size;
 }
 
 #endif

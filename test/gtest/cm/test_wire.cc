@@ -186,6 +186,7 @@ TEST_F(bad_dialler, is_refused_with_the_reason_and_costs_no_queue_pair)
         {{0, hello::SIZE}, "", hello::MALFORMED}};
     node_pair pair;
     bytes valid = fake_peer::hello_for(pair.receiver.address);
+    unsigned count = 0;
 
     for (const auto &[part, value, status] : cases) {
         SCOPED_TRACE("offset " + std::to_string(part.offset) + ", size " +
@@ -197,9 +198,21 @@ TEST_F(bad_dialler, is_refused_with_the_reason_and_costs_no_queue_pair)
         EXPECT_FALSE(reply.accepted);
         EXPECT_SAME(from_hex("6f 52 01 38") + static_cast<char>(status), reply.hello.substr(0, 5));
         expect_count(queue_pairs, 1, 1); /* the fake peer's own */
+        EXPECT_EQ(1U, logged::notes({"bad hellos so far: " + std::to_string(++count) + ")"}));
     }
     EXPECT_WORKS(pair);
     EXPECT_LE(logged::errors({"SEG_SIZE"}), 1U);
+}
+
+TEST_F(bad_dialler, that_keeps_coming_is_worth_few_warnings)
+{
+    node_pair pair;
+
+    for (unsigned count = 1; count <= 21; ++count) {
+        EXPECT_FALSE(fake_peer(pair.receiver.address).dial(pair.receiver.address, "hi").accepted);
+        EXPECT_EQ(count == 10, logged::errors({"bad hellos so far"})) << count;
+    }
+    EXPECT_WORKS(pair);
 }
 
 constexpr uint8_t BUNDLE = 0x84;
@@ -237,6 +250,7 @@ TEST_F(bad_frame, fails_its_own_connection_only)
         test.expect_only_the_fake_fails(UCS_ERR_IO_ERROR);
         test.fake.wait_for_disconnect();
         EXPECT_TRUE(test.sender.inbox.empty());
+        EXPECT_EQ(1U, logged::notes({"bad frames so far: 1)"}));
     }
 }
 

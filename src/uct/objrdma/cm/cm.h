@@ -6,6 +6,7 @@
 #define OBJRDMA_CM_H
 
 #include "base/bell.h"
+#include "base/incidents.h"
 #include "base/map.h"
 #include "cm/link.h"
 
@@ -61,6 +62,8 @@ struct objrdma_cm {
     ucs_list_link_t notices;
     ucs_list_link_t discarded; /* links */
     objrdma_fault_t fatal;     /* its status is UCS_OK while the device works */
+    uint64_t num_bad_hellos;
+    uint64_t num_bad_frames; /* the worker's */
 
     int timer_fd;
     double timer_at;
@@ -107,6 +110,14 @@ void objrdma_cm_release(objrdma_cm_t *cm, objrdma_peer_t *peer);
 /* Every connection fails, now and later. Any thread may call it. */
 void objrdma_cm_fail_device(objrdma_cm_t *cm, const char *event);
 bool objrdma_cm_device_fault(objrdma_cm_t *cm, objrdma_fault_t *fault);
+
+/* Each also logs a line. */
+void objrdma_cm_count_bad_hello(objrdma_cm_t *cm, const objrdma_ip_t *caller, const char *cause);
+void objrdma_cm_count_bad_frame(objrdma_cm_t *cm, const char *cause);
+void objrdma_cm_count_device_failure(const objrdma_cm_t *cm, const char *event);
+
+/* Of the whole process. */
+uint64_t objrdma_incidents_total(objrdma_incident_t kind);
 
 /* Rings the bell at `time`, in place of any alarm set before. */
 void objrdma_cm_set_alarm(objrdma_cm_t *cm, double time);

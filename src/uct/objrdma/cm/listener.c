@@ -225,8 +225,7 @@ void objrdma_listener_handle_request(objrdma_cm_t *cm, const objrdma_cm_event_t 
     objrdma_ip_from_sockaddr(rdma_get_peer_addr(request->id), &caller);
     objrdma_hello_status_t verdict = check_hello(cm, request);
     if (verdict != OBJRDMA_HELLO_OK) {
-        ucs_diag("objrdma: %s: refused %s: %s", port, objrdma_ip_text(&caller).text,
-                 refusal_text(verdict));
+        objrdma_cm_count_bad_hello(cm, &caller, refusal_text(verdict));
         reject(cm, request, verdict);
         return;
     }

@@ -26,6 +26,13 @@ static UCS_F_ALWAYS_INLINE void queue_arrival(objrdma_iface_t *iface, objrdma_rx
     iface->under_way |= OBJRDMA_HAS_CHORES;
 }
 
+static void count_if_too_long(objrdma_iface_t *iface, const struct ibv_wc *wc)
+{
+    if (wc->status == IBV_WC_LOC_LEN_ERR) {
+        objrdma_cm_count_bad_frame(&iface->cm, "it is longer than a segment");
+    }
+}
+
 static UCS_F_ALWAYS_INLINE void collect_shared(objrdma_iface_t *iface, const struct ibv_wc *wc)
 {
     objrdma_rx_t *rx = (objrdma_rx_t *)wc->wr_id;
@@ -34,6 +41,7 @@ static UCS_F_ALWAYS_INLINE void collect_shared(objrdma_iface_t *iface, const str
         queue_arrival(iface, rx, wc);
     } else {
         /* The sender's request fails as well, and it disconnects. */
+        count_if_too_long(iface, wc);
         objrdma_rxq_recycle(rx->rxq, rx);
         objrdma_rxq_refill(rx->rxq);
     }
@@ -55,6 +63,7 @@ static void collect_ring(objrdma_iface_t *iface, const struct ibv_wc *wc)
 
     objrdma_rx_t *rx = objrdma_rxq_take_oldest(conn->ring);
     if (wc->status != IBV_WC_SUCCESS) {
+        count_if_too_long(iface, wc);
         objrdma_conn_end_by_completion(conn, wc->status);
     } else if (conn->awaits_first && wc->byte_len == 0) {
         conn->awaits_first = false;

@@ -19,6 +19,7 @@ static void refuse_frame(objrdma_iface_t *iface, const objrdma_rx_t *rx, objrdma
                            "the peer sent a malformed frame; check that both hosts run the same "
                            "objrdma");
     if (named != NULL) {
+        objrdma_cm_count_bad_frame(&iface->cm, "its type or a length in it is wrong");
         objrdma_conn_end(named, &fault);
         return;
     }
@@ -26,11 +27,16 @@ static void refuse_frame(objrdma_iface_t *iface, const objrdma_rx_t *rx, objrdma
     objrdma_conn_take_notices(iface);
     ucs_list_for_each(conn, &iface->conns, node) {
         if (conn->path != NULL && conn->qp_num != 0 && conn->qp_num == rx->qp_num) {
+            objrdma_cm_count_bad_frame(&iface->cm, "it does not name its sender's connection");
             objrdma_conn_end(conn, &fault);
             return;
         }
     }
-    ucs_debug("objrdma: %s: dropped a frame of no connection", iface->queues.port->name);
+    if (rx->length < sizeof(objrdma_frame_t)) {
+        objrdma_cm_count_bad_frame(&iface->cm, "it is too short");
+    } else {
+        ucs_debug("objrdma: %s: dropped a frame of no connection", iface->queues.port->name);
+    }
 }
 
 static UCS_F_ALWAYS_INLINE bool is_sender(const objrdma_conn_t *conn, uint32_t qp_num)
@@ -178,25 +184,17 @@ static void deliver_records(objrdma_iface_t *iface, objrdma_rx_t *rx)
 {
     char *const first = objrdma_rx_payload(rx);
     const size_t total = rx->length - sizeof(objrdma_frame_t);
+    objrdma_record_t record;
 
     put_arrival_back(iface, rx);
-    while (total - rx->unbundled >= sizeof(objrdma_frame_t)) {
-        objrdma_frame_t record;
+    while (objrdma_record_read(first, total, rx->unbundled, &record)) {
+        const objrdma_abi_am_handler_t *handler = &iface->super.am[record.id];
 
-        memcpy(&record, first + rx->unbundled, sizeof(record));
-        const size_t offset = rx->unbundled + sizeof(record);
-        const size_t length = objrdma_frame_count(record);
-        const size_t end = rx->unbundled + objrdma_record_size(length);
-        if (objrdma_frame_type(record) >= UCT_AM_ID_MAX || end > total) {
-            break;
-        }
-
-        const objrdma_abi_am_handler_t *handler = &iface->super.am[objrdma_frame_type(record)];
-        rx->unbundled = end;
-        if (ucs_likely((offset & (rx->rxq->layout.user_alignment - 1)) == 0)) {
-            handler->callback(handler->arg, first + offset, length, 0);
+        rx->unbundled = record.end;
+        if (ucs_likely((record.offset & (rx->rxq->layout.user_alignment - 1)) == 0)) {
+            handler->callback(handler->arg, first + record.offset, record.length, 0);
         } else {
-            deliver_aligned_copy(handler, rx, first + offset, length);
+            deliver_aligned_copy(handler, rx, first + record.offset, record.length);
         }
     }
     if (iface->arrived == &rx->buffer) {

@@ -144,3 +144,13 @@ const objrdma_port_t *objrdma_device_port(const objrdma_device_t *device, const 
     }
     return NULL;
 }
+
+/* Once the kernel has removed a device, and all of its objects, every call on it gives EIO. */
+int objrdma_device_unpin(struct ibv_mr *mr)
+{
+    struct ibv_context *context = mr->context;
+    struct ibv_port_attr attr;
+    const int error = ibv_dereg_mr(mr);
+
+    return error == EIO && ibv_query_port(context, 1, &attr) == EIO ? 0 : error;
+}

@@ -35,6 +35,9 @@ void objrdma_device_remove_user(objrdma_device_t *device, objrdma_device_user_t 
 
 const objrdma_port_t *objrdma_device_port(const objrdma_device_t *device, const char *name);
 
+/* ibv_dereg_mr, but a region that has gone with its device is no error. */
+int objrdma_device_unpin(struct ibv_mr *mr);
+
 static inline const char *objrdma_device_name(const objrdma_device_t *device)
 {
     return ibv_get_device_name(device->context->device);
