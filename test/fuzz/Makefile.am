@@ -26,6 +26,7 @@ libtargets_a_CFLAGS = $(BASE_CFLAGS)
 libtargets_a_SOURCES = message.c message.h token.c token.h
 
 include $(srcdir)/rdmo.am
+include $(srcdir)/transport.am
 if HAVE_S3
 include $(srcdir)/s3_client.am
 include $(srcdir)/s3_gateway.am
