@@ -61,7 +61,36 @@ full_disk() {
     refuses 1 'cannot write the file: No space left' cp "$url/b/k" /dev/full
 }
 
+# server_loses_its_device EVENT
+server_loses_its_device() {
+    SOFTNIC_FAULTS="read $1 min_bytes=4096 nth=3" serve_an_old_object
+    make_file new 9000000
+    refuses 1 'cannot copy new' cp new "$url/b/k"
+    wait_until grep -q 'is out of service' server.log server.out.log
+    refuses 5 'cannot connect' cp "$url/b/k" copy
+    wait_until has_no_upload
+    stop_server
+    serve
+    expect_only_the_old_object
+}
+
+# client_loses_its_device EVENT
+client_loses_its_device() {
+    serve_an_old_object
+    make_file new 9000000
+    SOFTNIC_FAULTS="ibv_reg_mr $1 min_bytes=1000000 nth=2" \
+        refuses 1 'cannot copy new' cp new "$url/b/k"
+    wait_until has_no_upload
+    expect_only_the_old_object
+}
+
+# failure_cases PROFILE
 failure_cases() {
+    local event
+    for event in ${1:+device_fatal device_remove}; do
+        run_case "failures.server_$event" server_loses_its_device "$event"
+        run_case "failures.client_$event" client_loses_its_device "$event"
+    done
     run_case failures.client_killed_in_a_put client_dies_in_a_put KILL 137
     run_case failures.client_stopped_in_a_put client_dies_in_a_put TERM 143
     run_case failures.server_killed_in_a_put server_dies_in_a_put

@@ -10,6 +10,7 @@ objrdma_gtest_LDADD = $(top_builddir)/src/ucp_ext/libucp_objrdma.la \
 # A folder's unit.cc includes its other sources. Reading the headers of GoogleTest and the standard
 # library once per folder, not per file, more than halves the time to compile and to lint.
 objrdma_gtest_SOURCES = uct/unit.cc cm/unit.cc dc/unit.cc ucp/unit.cc token/unit.cc window/unit.cc common/unit.cc
+objrdma_gtest_SOURCES += network/unit.cc
 
 # Stand-ins with the sonames of the GPU drivers. -rpath makes libtool build them as shared libraries.
 noinst_LTLIBRARIES = libcuda.la libhsa-runtime64.la
@@ -26,6 +27,7 @@ if HAVE_OBJECTS
 objrdma_gtest_SOURCES += object/unit.cc ../../src/ucp_ext/object/message.c
 objrdma_gtest_SOURCES += rdmo/unit.cc ../../src/ucp_ext/rdmo/ticket.c ../../src/ucp_ext/rdmo/wire.c
 objrdma_gtest_CFLAGS = $(BASE_CFLAGS)
+objrdma_gtest_CPPFLAGS += -DWITH_OBJECTS
 objrdma_gtest_LDADD += $(OBJECTS_LIBS)
 endif
 
@@ -61,6 +63,15 @@ EXTRA_DIST = \
 	common/wait.cc \
 	common/wait.h \
 	dc/test_dc.cc \
+	network/cable.cc \
+	network/cable.h \
+	network/fixture.h \
+	network/test_crowds.cc \
+	network/test_device.cc \
+	network/test_frames.cc \
+	network/test_link.cc \
+	network/test_loss.cc \
+	network/test_peers.cc \
 	object/memory_store.cc \
 	object/memory_store.h \
 	object/parties.cc \

@@ -1,0 +1,13 @@
+/* This folder as one translation unit; Makefile.am says why. */
+
+/* NOLINTBEGIN(bugprone-suspicious-include) */
+#include "cable.cc"
+#include "test_crowds.cc"
+#include "test_device.cc"
+#include "test_frames.cc"
+#include "test_link.cc"
+#include "test_peers.cc"
+#ifdef WITH_OBJECTS
+#include "test_loss.cc"
+#endif
+/* NOLINTEND(bugprone-suspicious-include) */
