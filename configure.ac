@@ -25,6 +25,7 @@ OBJRDMA_GTEST
 AC_CONFIG_FILES([
     Makefile
     contrib/lib/bench/programs/Makefile
+    contrib/lib/soak/Makefile
     contrib/softnic/Makefile
     src/s3/Makefile
     src/s3/ucp-objrdma-s3.pc
