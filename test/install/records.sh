@@ -46,7 +46,7 @@ judges() {
 
 rule_cases() {
     run_case interface.allows_growth judges '^compatible$' \
-        's/^} ucp_objrdma_(window_params|result)_t/long more; &/; s/reserved\[2\]/more, reserved[1]/'
+        's/^} ucp_objrdma_(window_params|result)_t/long added; &/; s/reserved\[2\]/added, reserved[1]/'
     run_case interface.refuses_a_moved_member judges 'token_attr_t.rkey was' 's/uint32_t rkey;/long more; &/'
     run_case interface.refuses_a_longer_array_element judges 'size ucp_objrdma_rdmo_piece_t was' \
         's/^} ucp_objrdma_rdmo_piece_t/long more; &/'
