@@ -1,9 +1,9 @@
-/* objrdma bench */
-#include "subcommands.h"
+#include "bench/bench.h"
 
 #include "base/system.h"
 #include "base/text.h"
 #include "bench/objects.h"
+#include "bench/rdmo.h"
 #include "bench/samples.h"
 #include "serve/own_server.h"
 

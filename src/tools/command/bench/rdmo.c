@@ -1,5 +1,4 @@
-/* objrdma bench rdmo */
-#include "subcommands.h"
+#include "bench/rdmo.h"
 
 #include "base/json.h"
 #include "base/system.h"

@@ -1,5 +1,4 @@
-/* objrdma cp */
-#include "subcommands.h"
+#include "copy/cp.h"
 
 #include "base/system.h"
 #include "base/text.h"

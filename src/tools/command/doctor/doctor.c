@@ -1,5 +1,4 @@
-/* objrdma doctor */
-#include "subcommands.h"
+#include "doctor/doctor.h"
 
 #include "base/system.h"
 #include "base/text.h"

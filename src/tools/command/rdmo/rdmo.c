@@ -1,5 +1,4 @@
-/* objrdma rdmo */
-#include "subcommands.h"
+#include "rdmo/rdmo.h"
 
 #include "base/system.h"
 #include "base/text.h"

@@ -8,7 +8,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #define PEM_MAX ((size_t)1 << 20)
 
@@ -38,17 +37,6 @@ static void log_line(const char *line)
     report("%s", line);
 }
 
-/* A connection takes a few descriptors, and the usual soft limit is 1,024. */
-static void allow_more_files(void)
-{
-    struct rlimit limit;
-
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 gateway_t *serve_s3_start(const serve_arguments_t *arguments, const credentials_t *credentials,
                           store_t *store, ucp_objrdma_server_h companion)
 {
@@ -61,7 +49,6 @@ gateway_t *serve_s3_start(const serve_arguments_t *arguments, const credentials_
     char *certificate = NULL, *key = NULL;
     gateway_t *gateway = NULL;
 
-    allow_more_files();
     if (read_pem(arguments->certificate_file, &certificate) &&
         read_pem(arguments->key_file, &key)) {
         gateway = gateway_create(&(gateway_params_t){

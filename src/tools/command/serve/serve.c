@@ -1,5 +1,4 @@
-/* objrdma serve */
-#include "subcommands.h"
+#include "serve/serve.h"
 
 #include "base/system.h"
 #include "base/text.h"
