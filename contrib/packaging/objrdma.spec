@@ -24,6 +24,7 @@ BuildRequires:  openssl-devel
 BuildRequires:  python3
 BuildRequires:  rdma-core-devel
 BuildRequires:  scdoc
+BuildRequires:  scdoc
 BuildRequires:  systemd-rpm-macros
 BuildRequires:  ucx-devel
 Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
@@ -64,7 +65,7 @@ softnic stands in for libibverbs, librdmacm and libmlx5 in the programs that
 %build
 # Else libtool records a search path for lib64.
 export LT_SYS_LIBRARY_PATH=%{_libdir}:
-%configure --disable-rpath --enable-objects --enable-s3 --with-mlx5
+%configure --disable-rpath --enable-man --enable-objects --enable-s3 --with-mlx5
 %make_build
 
 %install
