@@ -147,7 +147,7 @@ static void check_manifest(char *text, size_t size)
         REQUIRE(manifest.count > 0);
         for (size_t i = 0; i < manifest.count; ++i) {
             REQUIRE(manifest.parts[i].number > ((i > 0) ? manifest.parts[i - 1].number : 0));
-            REQUIRE(manifest.parts[i].number <= GATEWAY_PARTS_MAX);
+            REQUIRE(manifest.parts[i].number <= S3_PARTS_MAX);
         }
     }
     free(manifest.parts);

@@ -30,7 +30,7 @@ static inline void fuzz_hipobj_read_lines(const char *text, size_t size, s3_fiel
 #define FUZZ_HIPOBJ_REWRITE(name, type)                                                            \
     {                                                                                              \
         type message;                                                                              \
-        OBJRDMA_TRY(hipobj_parse_##name(hipobj_headers_of(from), &message));                       \
+        OBJRDMA_TRY(hipobj_parse_##name(from, &message));                                          \
         hipobj_write_##name(&message, to);                                                         \
         return UCS_OK;                                                                             \
     }

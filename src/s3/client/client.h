@@ -12,7 +12,6 @@
 #include "s3/client/hipobj.h"
 #include "s3/common/crc.h"
 
-#define S3_PARTS_MAX  10000
 #define S3_LEAST_PART (5 * OBJRDMA_MIB)
 
 /* Where the last listing stopped, so that the next page continues it. */

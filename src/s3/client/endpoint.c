@@ -58,12 +58,10 @@ static const char *read_url(s3_endpoint_t *endpoint, CURLU *url, const char *tex
 
 static ucs_status_t refuse(const char *what, const char *text, const char *why)
 {
-    objrdma_failure_t escaped = {0};
-
     /* What stands before an '@' may be a secret. */
-    objrdma_fail(&escaped, OBJRDMA_OUTCOME(BAD_MESSAGE), "cannot use the %s '%.200s': %s", what,
-                 (strchr(text, '@') != NULL) ? strrchr(text, '@') : text, why);
-    return objrdma_error(UCS_ERR_INVALID_PARAM, "%s", escaped.message);
+    objrdma_set_escaped_error("cannot use the %s '%.200s': %s", what,
+                              (strchr(text, '@') != NULL) ? strrchr(text, '@') : text, why);
+    return UCS_ERR_INVALID_PARAM;
 }
 
 ucs_status_t s3_endpoint_init(s3_endpoint_t *endpoint, const char *url, const char *region)

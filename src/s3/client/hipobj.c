@@ -130,8 +130,7 @@ const char *hipobj_exchange_next_request(hipobj_exchange_t *exchange, s3_fields_
                                   .buffer = {true, pair->region.base, pair->region.rkey}};
     hipobj_write_ready(&ready, headers);
     if (exchange->has_write_to_post) {
-        exchange->wake_at =
-            objrdma_monotonic_clock(NULL) + (exchange->offer.is_paired ? 0 : PAIRING_SECONDS);
+        exchange->wake_at = objrdma_now() + (exchange->offer.is_paired ? 0 : PAIRING_SECONDS);
     }
     return HIPOBJ_READY_PATH;
 }
@@ -193,7 +192,7 @@ static void take_event(hipobj_exchange_t *exchange, const objrdma_pair_event_t *
 
 void hipobj_exchange_progress(hipobj_exchange_t *exchange)
 {
-    const double now = objrdma_monotonic_clock(NULL);
+    const double now = objrdma_now();
     objrdma_pair_event_t event;
 
     if ((exchange->step == HIPOBJ_TRANSFERRING) && exchange->has_write_to_post &&
@@ -237,7 +236,7 @@ static ucp_objrdma_outcome_t outcome_of_prepare(const hipobj_reply_t *reply)
     }
 
     /* To a server that does not know the protocol the path is a bad bucket, whatever it says. */
-    if (hipobj_check_protocol(hipobj_headers_of(reply->headers)) != UCS_OK) {
+    if (hipobj_check_protocol(reply->headers) != UCS_OK) {
         return OBJRDMA_OUTCOME(UNSUPPORTED);
     }
     switch (reply->status) {
@@ -301,7 +300,7 @@ static void take_refusal(hipobj_exchange_t *exchange, const hipobj_reply_t *repl
          (*message != '\0') ? ": " : "", message);
 }
 
-static void take_offer(hipobj_exchange_t *exchange, hipobj_headers_t headers)
+static void take_offer(hipobj_exchange_t *exchange, const s3_fields_t *headers)
 {
     const bool is_put = exchange->prepare.is_put;
     hipobj_offer_t *offer = &exchange->offer;
@@ -333,7 +332,7 @@ static bool keep_label(char label[HIPOBJ_LABEL_MAX], const char *text)
     return snprintf(label, HIPOBJ_LABEL_MAX, "%s", (text != NULL) ? text : "") < HIPOBJ_LABEL_MAX;
 }
 
-static void take_receipt(hipobj_exchange_t *exchange, hipobj_headers_t headers)
+static void take_receipt(hipobj_exchange_t *exchange, const s3_fields_t *headers)
 {
     const ucp_objrdma_outcome_t unproven = OBJRDMA_OUTCOME(VERIFY_FAILED);
     hipobj_result_t *result = &exchange->result;
@@ -353,7 +352,7 @@ static void take_receipt(hipobj_exchange_t *exchange, hipobj_headers_t headers)
         result->checksum = receipt.checksum;
         result->server_takes_parts |= receipt.takes_parts;
         exchange->has_receipt = true;
-        exchange->wake_at = objrdma_monotonic_clock(NULL) + COMPLETION_SECONDS;
+        exchange->wake_at = objrdma_now() + COMPLETION_SECONDS;
         hipobj_exchange_progress(exchange);
     }
 }
@@ -369,9 +368,9 @@ void hipobj_exchange_take_reply(hipobj_exchange_t *exchange, const hipobj_reply_
     } else if ((reply->status != 200) && (reply->status != 204)) {
         take_refusal(exchange, reply);
     } else if (exchange->step == HIPOBJ_PREPARING) {
-        take_offer(exchange, hipobj_headers_of(reply->headers));
+        take_offer(exchange, reply->headers);
     } else {
-        take_receipt(exchange, hipobj_headers_of(reply->headers));
+        take_receipt(exchange, reply->headers);
     }
 }
 

@@ -8,7 +8,7 @@
  *         hipobj_exchange_take_reply, if one has come; hipobj_exchange_progress
  *     read `result`; hipobj_exchange_cleanup
  *
- * Times are objrdma_monotonic_clock's. The caller bounds each HTTP request.
+ * Times are objrdma_now's. The caller bounds each HTTP request.
  */
 #ifndef OBJRDMA_S3_HIPOBJ_CLIENT_H
 #define OBJRDMA_S3_HIPOBJ_CLIENT_H

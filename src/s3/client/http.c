@@ -4,7 +4,6 @@
 #include <string.h>
 
 #define FAREWELL_SECONDS 2.0
-#define LONGEST_SLEEP    3600.0
 #define KEPT_CONNECTIONS 256L
 
 ucs_status_t s3_http_init(s3_http_t *http)
@@ -28,12 +27,12 @@ ucs_status_t s3_http_init(s3_http_t *http)
 
 void s3_http_cleanup(s3_http_t *http)
 {
-    const double end = objrdma_monotonic_clock(NULL) + FAREWELL_SECONDS;
+    const double end = objrdma_now() + FAREWELL_SECONDS;
 
     if (http->multi != NULL) {
-        while (!objrdma_list_is_empty(&http->calls) && (objrdma_monotonic_clock(NULL) < end)) {
+        while (!objrdma_list_is_empty(&http->calls) && (objrdma_now() < end)) {
             if (s3_http_progress(http) == 0) {
-                s3_http_sleep(http, NULL, 0, end - objrdma_monotonic_clock(NULL));
+                s3_http_sleep(http, NULL, 0, end - objrdma_now());
             }
         }
         while (!objrdma_list_is_empty(&http->calls)) {
@@ -204,7 +203,6 @@ void s3_http_sleep(s3_http_t *http, struct curl_waitfd *others, size_t count, do
         seconds = objrdma_sooner(seconds, objrdma_timer_until(&http->client->timer, call->due));
     }
     if (seconds > 0) {
-        curl_multi_poll(http->multi, others, count,
-                        (int)(objrdma_sooner(seconds, LONGEST_SLEEP) * 1e3) + 1, NULL);
+        curl_multi_poll(http->multi, others, count, objrdma_milliseconds(seconds), NULL);
     }
 }

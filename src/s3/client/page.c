@@ -3,11 +3,11 @@
 #include "s3/client/reply.h"
 #include "s3/common/date.h"
 #include "s3/common/uri.h"
+#include "s3/common/words.h"
 #include "s3/common/xml.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 typedef struct {
     s3_page_t *page;
@@ -16,13 +16,6 @@ typedef struct {
     const char *after;
     bool is_encoded;
 } reader_t;
-
-static bool says(const s3_xml_t *root, const char *name, const char *word)
-{
-    const char *const text = s3_xml_text(root, name);
-
-    return (text != NULL) && (strcasecmp(text, word) == 0);
-}
 
 static bool read_info(const s3_xml_t *object, ucp_objrdma_object_info_t *info)
 {
@@ -107,14 +100,14 @@ static const char *read_root(reader_t *reader, const s3_xml_t *root)
         return "out of memory";
     }
     reader->free_room = page->names;
-    reader->is_encoded = says(root, "EncodingType", "url");
+    reader->is_encoded = s3_is_word(s3_xml_text(root, "EncodingType"), "url");
     if (!read_entries(reader, s3_xml_child(parent, "Bucket"), "Name") ||
         !read_entries(reader, s3_xml_child(parent, "Contents"), "Key") ||
         !read_entries(reader, s3_xml_child(parent, "CommonPrefixes"), "Prefix")) {
         return "an entry lacks its name or its size";
     }
     merge(page);
-    if (!says(root, "IsTruncated", "true")) {
+    if (!s3_is_word(s3_xml_text(root, "IsTruncated"), "true")) {
         return NULL;
     }
     if ((next == NULL) || (next[0] == '\0')) {

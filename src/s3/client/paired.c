@@ -43,10 +43,7 @@ static void add_target(s3_text_t *target, const s3_piece_t *piece)
 {
     const s3_request_t *const request = piece->request;
 
-    s3_text_add(target, "/");
-    s3_uri_encode(target, request->super.opening.bucket);
-    s3_text_add(target, "/");
-    s3_uri_encode_path(target, request->super.opening.key);
+    s3_uri_encode_object(target, request->super.opening.bucket, request->super.opening.key);
     if (s3_piece_is_part(piece)) {
         s3_text_printf(target, "?partNumber=%u&uploadId=", piece->number);
         s3_uri_encode(target, request->upload.id);

@@ -138,8 +138,8 @@ static void sleep_on(ucp_objrdma_client_h client, struct pollfd *streams, size_t
                 seconds =
                     objrdma_sooner(seconds, objrdma_timer_until(&client->timer, piece->retry_at));
             } else if (piece->state == S3_PIECE_WAIT_EXCHANGE) {
-                seconds = objrdma_sooner(seconds, hipobj_exchange_wake_at(piece->exchange) -
-                                                      objrdma_monotonic_clock(NULL));
+                seconds = objrdma_sooner(seconds,
+                                         hipobj_exchange_wake_at(piece->exchange) - objrdma_now());
                 descriptors[count++] = (struct curl_waitfd){
                     .fd = hipobj_exchange_fd(piece->exchange), .events = CURL_WAIT_POLLIN};
             }

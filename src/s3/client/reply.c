@@ -2,11 +2,11 @@
 
 #include "s3/common/crc.h"
 #include "s3/common/date.h"
+#include "s3/common/words.h"
 #include "s3/common/xml.h"
 
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 
 #define NOT_IMPLEMENTED 501
 
@@ -123,8 +123,8 @@ void s3_reply_find_error(const s3_reply_t *reply, const char *server, s3_error_t
 
 s3_verdict_t s3_reply_verdict(const s3_reply_t *reply, uint64_t length)
 {
-    const char *const word = header(reply, "x-amz-rdma-reply");
-    const char *const count = header(reply, "x-amz-rdma-bytes-transferred");
+    const char *const word = header(reply, S3_REPLY_HEADER);
+    const char *const count = header(reply, S3_BYTES_HEADER);
     uint64_t status = 0, moved;
 
     s3_decimal_parse(word, &status);
@@ -161,10 +161,10 @@ bool s3_reply_fits_range(const s3_reply_t *reply, uint64_t offset, uint64_t leng
 
     /* A server that has missed the Range may send the object's start, cut to the window. */
     if (text == NULL) {
-        s3_decimal_parse(header(reply, "x-amz-rdma-reply"), &rdma_status);
+        s3_decimal_parse(header(reply, S3_REPLY_HEADER), &rdma_status);
         return (offset == 0) || (reply->status == 206) || (rdma_status == 206);
     }
-    if (strncasecmp(text, "bytes", 5) != 0) {
+    if (!s3_has_prefix(text, "bytes")) {
         return false;
     }
     text += 5 + strspn(text + 5, " =");
@@ -181,7 +181,7 @@ s3_digest_t s3_reply_object_checksum(const s3_reply_t *reply)
     s3_digest_t digest = {0};
 
     /* A checksum of the parts' checksums has this type, or ends with "-N" and does not parse. */
-    if ((type != NULL) && (strcasecmp(type, "COMPOSITE") == 0)) {
+    if (s3_is_word(type, "COMPOSITE")) {
         return digest;
     }
     for (size_t i = 0; i < sizeof(by_cost) / sizeof(by_cost[0]); ++i) {
@@ -195,15 +195,11 @@ s3_digest_t s3_reply_object_checksum(const s3_reply_t *reply)
 
 s3_digest_t s3_reply_rdma_checksum(const s3_reply_t *reply)
 {
-    const char *const text = header(reply, "x-amz-rdma-checksum");
-    const char *const space = (text != NULL) ? strchr(text, ' ') : NULL;
+    const char *text = header(reply, S3_CHECKSUM_HEADER);
+    const s3_algorithm_t algorithm = s3_digest_scan_name(&text);
     s3_digest_t digest = {0};
-    char name[16];
 
-    if (space != NULL) {
-        snprintf(name, sizeof(name), "%.*s", (int)(space - text), text);
-        s3_digest_parse_base64(s3_algorithm_find(name), space + strspn(space, " "), &digest);
-    }
+    s3_digest_parse_base64(algorithm, text, &digest);
     return digest;
 }
 

@@ -5,6 +5,7 @@
 #include "object/outcome.h"
 #include "s3/common/checksum.h"
 #include "s3/common/fields.h"
+#include "s3/common/protocol.h"
 #include "s3/common/text.h"
 
 #define S3_TAG_MAX 1024 /* the longest ETag or version id */

@@ -67,7 +67,7 @@ bool s3_token_send(s3_piece_t *piece)
     s3_ask_t ask = s3_transfer_ask(piece);
 
     ask.has_token = true;
-    s3_fields_add(&ask.headers, "x-amz-rdma-token", token);
+    s3_fields_add(&ask.headers, S3_TOKEN_HEADER, token);
     piece->state = S3_PIECE_WAIT_TOKEN_REPLY;
     return s3_request_call(request, &ask, &piece->call);
 }

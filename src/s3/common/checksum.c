@@ -5,6 +5,7 @@
 
 #include <isa-l/crc.h>
 #include <openssl/evp.h>
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -148,6 +149,29 @@ s3_digest_text_t s3_digest_hex(const s3_digest_t *digest)
 
     s3_hex_encode(digest->bytes, s3_algorithms[digest->algorithm].size, text.text);
     return text;
+}
+
+s3_named_digest_t s3_digest_named(const s3_digest_t *digest)
+{
+    s3_named_digest_t named;
+
+    snprintf(named.text, sizeof(named.text), "%s %s", s3_algorithms[digest->algorithm].name,
+             s3_digest_base64(digest).text);
+    return named;
+}
+
+s3_algorithm_t s3_digest_scan_name(const char **text_p)
+{
+    char name[sizeof("CRC64NVME") + 1]; /* so that a longer one is not cut to fit */
+
+    if (*text_p == NULL) {
+        return S3_CHECKSUM_NONE;
+    }
+
+    const size_t length = strcspn(*text_p, " ");
+    snprintf(name, sizeof(name), "%.*s", (int)length, *text_p);
+    *text_p += length + strspn(*text_p + length, " ");
+    return s3_algorithm_find(name);
 }
 
 bool s3_digest_parse_base64(s3_algorithm_t algorithm, const char *text, s3_digest_t *digest)

@@ -71,6 +71,16 @@ bool s3_digest_equal(const s3_digest_t *a, const s3_digest_t *b);
 s3_digest_text_t s3_digest_base64(const s3_digest_t *digest);
 s3_digest_text_t s3_digest_hex(const s3_digest_t *digest);
 
+/* "CRC32C" or the like, a space, and base64: the form of RDMA's headers. */
+typedef struct {
+    char text[sizeof("CRC64NVME ") + sizeof(s3_digest_text_t)];
+} s3_named_digest_t;
+
+s3_named_digest_t s3_digest_named(const s3_digest_t *digest);
+
+/* Reads the name of that form, and moves on to its base64. `*text_p` may be NULL. */
+s3_algorithm_t s3_digest_scan_name(const char **text_p);
+
 /* Each reads a whole text, which may be NULL. */
 bool s3_digest_parse_base64(s3_algorithm_t algorithm, const char *text, s3_digest_t *digest);
 bool s3_digest_parse_hex(s3_algorithm_t algorithm, const char *text, s3_digest_t *digest);

@@ -1,7 +1,8 @@
 #include "s3/common/claim.h"
 
+#include "s3/common/words.h"
+
 #include <string.h>
-#include <strings.h>
 
 #define SEPARATORS ", \t"
 
@@ -110,13 +111,5 @@ const char *s3_claim_from_query(const s3_fields_t *query, s3_claim_t *claim)
 
 bool s3_claim_covers(const s3_claim_t *claim, const char *header)
 {
-    for (const char *name = claim->signed_headers; *name != '\0';) {
-        const size_t length = strcspn(name, ";");
-
-        if ((strncasecmp(header, name, length) == 0) && (header[length] == '\0')) {
-            return true;
-        }
-        name += length + (name[length] == ';');
-    }
-    return false;
+    return s3_list_has(claim->signed_headers, ";", header);
 }

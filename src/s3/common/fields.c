@@ -86,6 +86,21 @@ const char *s3_fields_parameter(const s3_fields_t *fields, const char *name)
     return find(fields, name, strcmp);
 }
 
+static int compare_fields(const void *left, const void *right)
+{
+    const s3_field_t *const a = left, *const b = right;
+    const int order = strcmp(a->name, b->name);
+
+    return (order != 0) ? order : strcmp(a->value, b->value);
+}
+
+void s3_fields_sort(s3_fields_t *fields)
+{
+    if (fields->count > 1) {
+        qsort(fields->items, fields->count, sizeof(*fields->items), compare_fields);
+    }
+}
+
 void s3_fields_free(s3_fields_t *fields)
 {
     for (size_t i = 0; i < fields->count; ++i) {

@@ -28,6 +28,9 @@ bool s3_fields_add_line(s3_fields_t *fields, const char *line, size_t length);
 const char *s3_fields_header(const s3_fields_t *fields, const char *name);
 const char *s3_fields_parameter(const s3_fields_t *fields, const char *name);
 
+/* By the bytes of their names, and then of their values. */
+void s3_fields_sort(s3_fields_t *fields);
+
 /* Leaves an empty list. */
 void s3_fields_free(s3_fields_t *fields);
 

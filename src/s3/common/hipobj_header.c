@@ -1,27 +1,15 @@
 #include "s3/common/hipobj_header.h"
 
-#include "token/span.h"
-
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define HEX_DIGITS "0123456789abcdefABCDEF"
-#define SEPARATORS ", \t"
 
-static const char *find_field(const void *fields, const char *name)
+ucs_status_t hipobj_bad_header(const s3_fields_t *headers, const char *name, const char *expected)
 {
-    return s3_fields_header(fields, name);
-}
-
-hipobj_headers_t hipobj_headers_of(const s3_fields_t *fields)
-{
-    return (hipobj_headers_t){find_field, fields};
-}
-
-ucs_status_t hipobj_bad_header(hipobj_headers_t headers, const char *name, const char *expected)
-{
-    const char *value = hipobj_header(headers, name);
+    const char *value = s3_fields_header(headers, name);
 
     if (value == NULL) {
         return objrdma_error(UCS_ERR_INVALID_PARAM, "%s is missing; it must be %s", name, expected);
@@ -30,15 +18,15 @@ ucs_status_t hipobj_bad_header(hipobj_headers_t headers, const char *name, const
                          expected);
 }
 
-ucs_status_t hipobj_read_hex(hipobj_headers_t headers, const char *name, uint64_t least,
+ucs_status_t hipobj_read_hex(const s3_fields_t *headers, const char *name, uint64_t least,
                              uint64_t most, uint64_t *value_p)
 {
-    const char *text = hipobj_header(headers, name);
+    const char *text = s3_fields_header(headers, name);
     const size_t digits = (text != NULL) ? strspn(text, HEX_DIGITS) : 0;
     char expected[64];
 
     if ((digits > 0) && (digits <= 16) && (text[digits] == '\0')) {
-        const uint64_t value = objrdma_hex_number(text, digits);
+        const uint64_t value = strtoull(text, NULL, 16);
 
         if ((value >= least) && (value <= most)) {
             *value_p = value;
@@ -49,7 +37,7 @@ ucs_status_t hipobj_read_hex(hipobj_headers_t headers, const char *name, uint64_
     return hipobj_bad_header(headers, name, expected);
 }
 
-ucs_status_t hipobj_read_hex32(hipobj_headers_t headers, const char *name, uint32_t least,
+ucs_status_t hipobj_read_hex32(const s3_fields_t *headers, const char *name, uint32_t least,
                                uint32_t most, uint32_t *value_p)
 {
     uint64_t value = 0;
@@ -59,28 +47,22 @@ ucs_status_t hipobj_read_hex32(hipobj_headers_t headers, const char *name, uint3
     return status;
 }
 
-ucs_status_t hipobj_read_decimal(hipobj_headers_t headers, const char *name, uint64_t *value_p)
+ucs_status_t hipobj_read_decimal(const s3_fields_t *headers, const char *name, uint64_t *value_p)
 {
-    return s3_decimal_parse(hipobj_header(headers, name), value_p)
+    return s3_decimal_parse(s3_fields_header(headers, name), value_p)
                ? UCS_OK
                : hipobj_bad_header(headers, name, "a decimal number");
 }
 
-ucs_status_t hipobj_read_checksum(hipobj_headers_t headers, const char *name, s3_digest_t *digest)
+ucs_status_t hipobj_read_checksum(const s3_fields_t *headers, const char *name, s3_digest_t *digest)
 {
-    const char *text = hipobj_header(headers, name);
+    const char *text = s3_fields_header(headers, name);
 
     *digest = (s3_digest_t){.algorithm = S3_CHECKSUM_NONE};
-    if (text == NULL) {
+    if (s3_digest_scan_name(&text) != S3_CHECKSUM_CRC64NVME) {
         return UCS_OK;
     }
-
-    const objrdma_span_t algorithm = {text, strcspn(text, " ")};
-    if (!objrdma_span_is(algorithm, s3_algorithms[S3_CHECKSUM_CRC64NVME].name)) {
-        return UCS_OK;
-    }
-    text += algorithm.length;
-    return s3_digest_parse_base64(S3_CHECKSUM_CRC64NVME, text + strspn(text, " "), digest)
+    return s3_digest_parse_base64(S3_CHECKSUM_CRC64NVME, text, digest)
                ? UCS_OK
                : hipobj_bad_header(headers, name, "CRC64NVME and 8 bytes in base64");
 }
@@ -88,21 +70,6 @@ ucs_status_t hipobj_read_checksum(hipobj_headers_t headers, const char *name, s3
 void hipobj_write_checksum(s3_fields_t *fields, const char *name, const s3_digest_t *digest)
 {
     if (digest->algorithm != S3_CHECKSUM_NONE) {
-        s3_fields_printf(fields, name, "%s %s", s3_algorithms[digest->algorithm].name,
-                         s3_digest_base64(digest).text);
+        s3_fields_add(fields, name, s3_digest_named(digest).text);
     }
-}
-
-bool hipobj_header_lists(hipobj_headers_t headers, const char *name, const char *word)
-{
-    for (const char *list = hipobj_header(headers, name); (list != NULL) && (*list != '\0');) {
-        const objrdma_span_t item = {list, strcspn(list, SEPARATORS)};
-
-        if (objrdma_span_is(item, word)) {
-            return true;
-        }
-        list += item.length;
-        list += strspn(list, SEPARATORS);
-    }
-    return false;
 }

@@ -6,34 +6,19 @@
 #include "s3/common/checksum.h"
 #include "s3/common/fields.h"
 
-/* The headers of a message, wherever they are kept. */
-typedef struct {
-    const char *(*find)(const void *source, const char *name); /* trimmed, or NULL */
-    const void *source;
-} hipobj_headers_t;
-
-hipobj_headers_t hipobj_headers_of(const s3_fields_t *fields);
-
-static inline const char *hipobj_header(hipobj_headers_t headers, const char *name)
-{
-    return headers.find(headers.source, name);
-}
-
 /* Says that the header is missing, or is not what `expected` describes. */
-ucs_status_t hipobj_bad_header(hipobj_headers_t headers, const char *name, const char *expected);
+ucs_status_t hipobj_bad_header(const s3_fields_t *headers, const char *name, const char *expected);
 
-ucs_status_t hipobj_read_hex(hipobj_headers_t headers, const char *name, uint64_t least,
+ucs_status_t hipobj_read_hex(const s3_fields_t *headers, const char *name, uint64_t least,
                              uint64_t most, uint64_t *value_p);
-ucs_status_t hipobj_read_hex32(hipobj_headers_t headers, const char *name, uint32_t least,
+ucs_status_t hipobj_read_hex32(const s3_fields_t *headers, const char *name, uint32_t least,
                                uint32_t most, uint32_t *value_p);
 
-ucs_status_t hipobj_read_decimal(hipobj_headers_t headers, const char *name, uint64_t *value_p);
+ucs_status_t hipobj_read_decimal(const s3_fields_t *headers, const char *name, uint64_t *value_p);
 
 /* "<algorithm> <base64>". If it is missing, or no CRC64NVME, the digest is of the kind NONE. */
-ucs_status_t hipobj_read_checksum(hipobj_headers_t headers, const char *name, s3_digest_t *digest);
+ucs_status_t hipobj_read_checksum(const s3_fields_t *headers, const char *name,
+                                  s3_digest_t *digest);
 void hipobj_write_checksum(s3_fields_t *fields, const char *name, const s3_digest_t *digest);
-
-/* Whether a list, with commas or spaces, has the word. */
-bool hipobj_header_lists(hipobj_headers_t headers, const char *name, const char *word);
 
 #endif

@@ -1,10 +1,11 @@
 #include "s3/common/hipobj_wire.h"
 
+#include "s3/common/protocol.h"
+#include "s3/common/words.h"
 #include "token/token.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <strings.h>
 
 #define THEIRS(name) "x-amz-rdma-" name
 #define OURS(name)   "x-objrdma-" name /* other programs ignore these */
@@ -21,9 +22,14 @@ enum {
 
 /* ---- What several messages share ---- */
 
-ucs_status_t hipobj_check_protocol(hipobj_headers_t headers)
+static bool lists(const s3_fields_t *headers, const char *name, const char *word)
 {
-    if (hipobj_header_lists(headers, HIPOBJ_PROTOCOL_HEADER, HIPOBJ_PROTOCOL)) {
+    return s3_list_has(s3_fields_header(headers, name), ", \t", word);
+}
+
+ucs_status_t hipobj_check_protocol(const s3_fields_t *headers)
+{
+    if (lists(headers, HIPOBJ_PROTOCOL_HEADER, HIPOBJ_PROTOCOL)) {
         return UCS_OK;
     }
     hipobj_bad_header(headers, HIPOBJ_PROTOCOL_HEADER, HIPOBJ_PROTOCOL);
@@ -36,11 +42,11 @@ static void write_protocol(s3_fields_t *fields)
 }
 
 /* All zeros stands for the reader's own adapter. */
-static ucs_status_t read_token(hipobj_headers_t headers, const char *name, const char *prefix,
+static ucs_status_t read_token(const s3_fields_t *headers, const char *name, const char *prefix,
                                objrdma_pair_end_t *end)
 {
     ucp_objrdma_token_attr_t token = {.field_mask = OBJRDMA_TOKEN_ALL_FIELDS};
-    const char *text = hipobj_header(headers, name);
+    const char *text = s3_fields_header(headers, name);
 
     if ((text == NULL) || (strncmp(text, prefix, strlen(prefix)) != 0)) {
         return hipobj_bad_header(headers, name,
@@ -62,14 +68,14 @@ static ucs_status_t read_token(hipobj_headers_t headers, const char *name, const
     return UCS_OK;
 }
 
-static ucs_status_t read_end(hipobj_headers_t headers, const char *name, const char *prefix,
+static ucs_status_t read_end(const s3_fields_t *headers, const char *name, const char *prefix,
                              objrdma_pair_end_t *end)
 {
     uint64_t mtu = 0;
 
     OBJRDMA_TRY(read_token(headers, name, prefix, end));
     OBJRDMA_TRY(hipobj_read_hex32(headers, THEIRS("psn"), 1, MAX_24_BITS, &end->psn));
-    if (hipobj_header(headers, OURS("mtu")) != NULL) {
+    if (s3_fields_header(headers, OURS("mtu")) != NULL) {
         OBJRDMA_TRY(hipobj_read_decimal(headers, OURS("mtu"), &mtu));
         if ((mtu < LEAST_MTU) || (mtu > MOST_MTU) || ((mtu & (mtu - 1)) != 0)) {
             return hipobj_bad_header(headers, OURS("mtu"), "256, 512, 1024, 2048 or 4096");
@@ -98,7 +104,7 @@ static void write_end(s3_fields_t *fields, const char *name, const char *prefix,
     }
 }
 
-static ucs_status_t read_cookie(hipobj_headers_t headers, uint32_t *cookie_p)
+static ucs_status_t read_cookie(const s3_fields_t *headers, uint32_t *cookie_p)
 {
     return hipobj_read_hex32(headers, THEIRS("cookie"), 1, UINT32_MAX, cookie_p);
 }
@@ -108,10 +114,10 @@ static void write_cookie(s3_fields_t *fields, uint32_t cookie)
     s3_fields_printf(fields, THEIRS("cookie"), "%08" PRIx32, cookie);
 }
 
-static ucs_status_t read_buffer(hipobj_headers_t headers, hipobj_buffer_t *buffer)
+static ucs_status_t read_buffer(const s3_fields_t *headers, hipobj_buffer_t *buffer)
 {
-    buffer->is_known = (hipobj_header(headers, THEIRS("mr-addr")) != NULL) ||
-                       (hipobj_header(headers, THEIRS("mr-rkey")) != NULL);
+    buffer->is_known = (s3_fields_header(headers, THEIRS("mr-addr")) != NULL) ||
+                       (s3_fields_header(headers, THEIRS("mr-rkey")) != NULL);
     if (!buffer->is_known) {
         return UCS_OK;
     }
@@ -129,9 +135,9 @@ static void write_queue_pair(s3_fields_t *fields, uint32_t number, const hipobj_
     }
 }
 
-static bool read_takes_parts(hipobj_headers_t headers)
+static bool read_takes_parts(const s3_fields_t *headers)
 {
-    return hipobj_header_lists(headers, THEIRS("capabilities"), PARTS_CAPABILITY);
+    return lists(headers, THEIRS("capabilities"), PARTS_CAPABILITY);
 }
 
 static void write_text(s3_fields_t *fields, const char *name, const char *text)
@@ -148,9 +154,9 @@ static void write_takes_parts(s3_fields_t *fields, bool takes_parts)
 
 /* ---- CANCEL, with which every message of a session begins ---- */
 
-ucs_status_t hipobj_parse_cancel(hipobj_headers_t headers, hipobj_session_id_t *session)
+ucs_status_t hipobj_parse_cancel(const s3_fields_t *headers, hipobj_session_id_t *session)
 {
-    const char *text = hipobj_header(headers, THEIRS("session"));
+    const char *text = s3_fields_header(headers, THEIRS("session"));
 
     OBJRDMA_TRY(hipobj_check_protocol(headers));
     if ((text == NULL) || (strlen(text) != 2 * sizeof(session->bytes)) ||
@@ -171,16 +177,16 @@ void hipobj_write_cancel(const hipobj_session_id_t *session, s3_fields_t *fields
 
 /* ---- PREPARE and its reply ---- */
 
-static ucs_status_t read_operation(hipobj_headers_t headers, hipobj_prepare_t *prepare)
+static ucs_status_t read_operation(const s3_fields_t *headers, hipobj_prepare_t *prepare)
 {
-    const char *operation = hipobj_header(headers, THEIRS("op"));
+    const char *operation = s3_fields_header(headers, THEIRS("op"));
 
-    prepare->is_put = (operation != NULL) && (strcasecmp(operation, "PUT") == 0);
-    if (!prepare->is_put && ((operation == NULL) || (strcasecmp(operation, "GET") != 0))) {
+    prepare->is_put = s3_is_word(operation, "PUT");
+    if (!prepare->is_put && !s3_is_word(operation, "GET")) {
         return hipobj_bad_header(headers, THEIRS("op"), "GET or PUT");
     }
 
-    prepare->target = hipobj_header(headers, THEIRS("target"));
+    prepare->target = s3_fields_header(headers, THEIRS("target"));
     if ((prepare->target == NULL) || (prepare->target[0] != '/')) {
         return hipobj_bad_header(headers, THEIRS("target"), "/bucket/key");
     }
@@ -189,18 +195,18 @@ static ucs_status_t read_operation(hipobj_headers_t headers, hipobj_prepare_t *p
     if (prepare->size == 0) {
         return hipobj_bad_header(headers, THEIRS("size"), "at least 1");
     }
-    return (hipobj_header(headers, THEIRS("offset")) == NULL)
+    return (s3_fields_header(headers, THEIRS("offset")) == NULL)
                ? UCS_OK
                : hipobj_read_decimal(headers, THEIRS("offset"), &prepare->offset);
 }
 
-ucs_status_t hipobj_parse_prepare(hipobj_headers_t headers, hipobj_prepare_t *prepare)
+ucs_status_t hipobj_parse_prepare(const s3_fields_t *headers, hipobj_prepare_t *prepare)
 {
     *prepare = (hipobj_prepare_t){0};
     OBJRDMA_TRY(hipobj_check_protocol(headers));
     OBJRDMA_TRY(read_operation(headers, prepare));
     OBJRDMA_TRY(read_cookie(headers, &prepare->cookie));
-    OBJRDMA_TRY(read_end(headers, THEIRS("token"), "", &prepare->end));
+    OBJRDMA_TRY(read_end(headers, S3_TOKEN_HEADER, "", &prepare->end));
     return hipobj_read_checksum(headers, OURS("checksum"), &prepare->checksum);
 }
 
@@ -212,18 +218,18 @@ void hipobj_write_prepare(const hipobj_prepare_t *prepare, s3_fields_t *fields)
     s3_fields_printf(fields, THEIRS("size"), "%" PRIu64, prepare->size);
     s3_fields_printf(fields, THEIRS("offset"), "%" PRIu64, prepare->offset);
     write_cookie(fields, prepare->cookie);
-    write_end(fields, THEIRS("token"), "", &prepare->end);
+    write_end(fields, S3_TOKEN_HEADER, "", &prepare->end);
     hipobj_write_checksum(fields, OURS("checksum"), &prepare->checksum);
 }
 
-ucs_status_t hipobj_parse_offer(hipobj_headers_t headers, hipobj_offer_t *offer)
+ucs_status_t hipobj_parse_offer(const s3_fields_t *headers, hipobj_offer_t *offer)
 {
     uint32_t number;
 
-    *offer = (hipobj_offer_t){.is_paired = hipobj_header_lists(headers, OURS("state"), "paired"),
+    *offer = (hipobj_offer_t){.is_paired = lists(headers, OURS("state"), "paired"),
                               .takes_parts = read_takes_parts(headers)};
     OBJRDMA_TRY(hipobj_parse_cancel(headers, &offer->session));
-    OBJRDMA_TRY(read_end(headers, THEIRS("reply"), REPLY_PREFIX, &offer->end));
+    OBJRDMA_TRY(read_end(headers, S3_REPLY_HEADER, REPLY_PREFIX, &offer->end));
     OBJRDMA_TRY(hipobj_read_hex32(headers, THEIRS("qpn"), 1, MAX_24_BITS, &number));
     if ((offer->end.qp_number != 0) && (offer->end.qp_number != number)) {
         return hipobj_bad_header(headers, THEIRS("qpn"), "the token's number");
@@ -235,7 +241,7 @@ ucs_status_t hipobj_parse_offer(hipobj_headers_t headers, hipobj_offer_t *offer)
 void hipobj_write_offer(const hipobj_offer_t *offer, s3_fields_t *fields)
 {
     hipobj_write_cancel(&offer->session, fields);
-    write_end(fields, THEIRS("reply"), REPLY_PREFIX, &offer->end);
+    write_end(fields, S3_REPLY_HEADER, REPLY_PREFIX, &offer->end);
     write_queue_pair(fields, offer->end.qp_number, &offer->buffer);
     write_takes_parts(fields, offer->takes_parts);
     write_text(fields, OURS("state"), offer->is_paired ? "paired" : NULL);
@@ -243,7 +249,7 @@ void hipobj_write_offer(const hipobj_offer_t *offer, s3_fields_t *fields)
 
 /* ---- READY and its reply ---- */
 
-ucs_status_t hipobj_parse_ready(hipobj_headers_t headers, hipobj_ready_t *ready)
+ucs_status_t hipobj_parse_ready(const s3_fields_t *headers, hipobj_ready_t *ready)
 {
     *ready = (hipobj_ready_t){0};
     OBJRDMA_TRY(hipobj_parse_cancel(headers, &ready->session));
@@ -259,24 +265,24 @@ void hipobj_write_ready(const hipobj_ready_t *ready, s3_fields_t *fields)
     write_queue_pair(fields, ready->qp_number, &ready->buffer);
 }
 
-ucs_status_t hipobj_parse_receipt(hipobj_headers_t headers, hipobj_receipt_t *receipt)
+ucs_status_t hipobj_parse_receipt(const s3_fields_t *headers, hipobj_receipt_t *receipt)
 {
-    *receipt = (hipobj_receipt_t){.etag = hipobj_header(headers, THEIRS("etag")),
-                                  .version_id = hipobj_header(headers, THEIRS("version-id")),
+    *receipt = (hipobj_receipt_t){.etag = s3_fields_header(headers, THEIRS("etag")),
+                                  .version_id = s3_fields_header(headers, THEIRS("version-id")),
                                   .takes_parts = read_takes_parts(headers)};
     OBJRDMA_TRY(hipobj_check_protocol(headers));
     OBJRDMA_TRY(read_cookie(headers, &receipt->cookie));
-    OBJRDMA_TRY(hipobj_read_decimal(headers, THEIRS("bytes-transferred"), &receipt->bytes));
-    return hipobj_read_checksum(headers, THEIRS("checksum"), &receipt->checksum);
+    OBJRDMA_TRY(hipobj_read_decimal(headers, S3_BYTES_HEADER, &receipt->bytes));
+    return hipobj_read_checksum(headers, S3_CHECKSUM_HEADER, &receipt->checksum);
 }
 
 void hipobj_write_receipt(const hipobj_receipt_t *receipt, s3_fields_t *fields)
 {
     write_protocol(fields);
     write_cookie(fields, receipt->cookie);
-    s3_fields_printf(fields, THEIRS("bytes-transferred"), "%" PRIu64, receipt->bytes);
+    s3_fields_printf(fields, S3_BYTES_HEADER, "%" PRIu64, receipt->bytes);
     write_text(fields, THEIRS("etag"), receipt->etag);
     write_text(fields, THEIRS("version-id"), receipt->version_id);
-    hipobj_write_checksum(fields, THEIRS("checksum"), &receipt->checksum);
+    hipobj_write_checksum(fields, S3_CHECKSUM_HEADER, &receipt->checksum);
     write_takes_parts(fields, receipt->takes_parts);
 }

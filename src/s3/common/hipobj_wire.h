@@ -70,13 +70,13 @@ typedef struct {
     bool takes_parts;
 } hipobj_receipt_t;
 
-ucs_status_t hipobj_check_protocol(hipobj_headers_t headers);
+ucs_status_t hipobj_check_protocol(const s3_fields_t *headers);
 
-ucs_status_t hipobj_parse_prepare(hipobj_headers_t headers, hipobj_prepare_t *prepare);
-ucs_status_t hipobj_parse_offer(hipobj_headers_t headers, hipobj_offer_t *offer);
-ucs_status_t hipobj_parse_ready(hipobj_headers_t headers, hipobj_ready_t *ready);
-ucs_status_t hipobj_parse_receipt(hipobj_headers_t headers, hipobj_receipt_t *receipt);
-ucs_status_t hipobj_parse_cancel(hipobj_headers_t headers, hipobj_session_id_t *session);
+ucs_status_t hipobj_parse_prepare(const s3_fields_t *headers, hipobj_prepare_t *prepare);
+ucs_status_t hipobj_parse_offer(const s3_fields_t *headers, hipobj_offer_t *offer);
+ucs_status_t hipobj_parse_ready(const s3_fields_t *headers, hipobj_ready_t *ready);
+ucs_status_t hipobj_parse_receipt(const s3_fields_t *headers, hipobj_receipt_t *receipt);
+ucs_status_t hipobj_parse_cancel(const s3_fields_t *headers, hipobj_session_id_t *session);
 
 /* Each adds to `fields`. */
 void hipobj_write_prepare(const hipobj_prepare_t *prepare, s3_fields_t *fields);

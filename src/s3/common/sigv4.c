@@ -119,8 +119,8 @@ static bool sign_hash(const s3_signer_t *signer, const char *kind, const char *p
     return true;
 }
 
-bool s3_sigv4_sign(const s3_signer_t *signer, const s3_sigv4_request_t *request,
-                   s3_signature_t *signature)
+static bool sign(const s3_signer_t *signer, const s3_sigv4_request_t *request,
+                 s3_signature_t *signature)
 {
     s3_text_t canonical = {0};
     s3_digest_t hash;
@@ -162,7 +162,7 @@ static bool is_signed_as(const s3_signer_t *signer, const s3_sigv4_request_t *re
 {
     s3_signature_t expected;
 
-    return s3_sigv4_sign(signer, request, &expected) && s3_signature_matches(&expected, signature);
+    return sign(signer, request, &expected) && s3_signature_matches(&expected, signature);
 }
 
 bool s3_sigv4_verify(const s3_signer_t *signer, const s3_sigv4_request_t *request,
@@ -225,7 +225,7 @@ bool s3_sigv4_authorize(const s3_signer_t *signer, const char *access_key,
     whole.headers = headers;
     whole.signed_headers = s3_text_string(&names);
 
-    const bool good = !names.failed && s3_sigv4_sign(signer, &whole, &signature);
+    const bool good = !names.failed && sign(signer, &whole, &signature);
 
     if (good) {
         s3_fields_printf(headers, "Authorization",

@@ -38,9 +38,6 @@ bool s3_signer_init(s3_signer_t *signer, const char *secret_key, int64_t time, c
 /* Adds the canonical request. A signed header that is absent counts as empty. */
 void s3_sigv4_canonical(s3_text_t *text, const s3_sigv4_request_t *request);
 
-bool s3_sigv4_sign(const s3_signer_t *signer, const s3_sigv4_request_t *request,
-                   s3_signature_t *signature);
-
 /* Whether `signature` is right for the path as it was sent, or as S3 would encode it. */
 bool s3_sigv4_verify(const s3_signer_t *signer, const s3_sigv4_request_t *request,
                      const char *signature);

@@ -34,6 +34,14 @@ void s3_uri_encode_path(s3_text_t *text, const char *string)
     encode(text, string, UNRESERVED "/");
 }
 
+void s3_uri_encode_object(s3_text_t *text, const char *bucket, const char *key)
+{
+    s3_text_add(text, "/");
+    s3_uri_encode(text, bucket);
+    s3_text_add(text, "/");
+    s3_uri_encode_path(text, key);
+}
+
 static bool decode(char *string, char plus)
 {
     char *out = string;
@@ -88,14 +96,6 @@ bool s3_query_parse(const char *query, s3_fields_t *parameters)
     return good;
 }
 
-static int compare_fields(const void *left, const void *right)
-{
-    const s3_field_t *const a = left, *const b = right;
-    const int order = strcmp(a->name, b->name);
-
-    return (order != 0) ? order : strcmp(a->value, b->value);
-}
-
 void s3_query_format(s3_text_t *text, const s3_fields_t *parameters, const char *except)
 {
     s3_fields_t encoded = {0};
@@ -111,9 +111,7 @@ void s3_query_format(s3_text_t *text, const s3_fields_t *parameters, const char 
             s3_fields_add(&encoded, s3_text_string(&name), s3_text_string(&value));
         }
     }
-    if (encoded.count > 1) {
-        qsort(encoded.items, encoded.count, sizeof(*encoded.items), compare_fields);
-    }
+    s3_fields_sort(&encoded);
     for (size_t i = 0; i < encoded.count; ++i) {
         s3_text_printf(text, "%s%s=%s", (i > 0) ? "&" : "", encoded.items[i].name,
                        encoded.items[i].value);

@@ -9,6 +9,9 @@
 void s3_uri_encode(s3_text_t *text, const char *string);
 void s3_uri_encode_path(s3_text_t *text, const char *string);
 
+/* Adds "/bucket/key". */
+void s3_uri_encode_object(s3_text_t *text, const char *bucket, const char *key);
+
 /* In place. False for a broken escape or %00. Only in a query is "+" a space. */
 bool s3_uri_decode(char *string);
 bool s3_uri_decode_path(char *string);

@@ -1,5 +1,7 @@
 #include "s3/common/xml.h"
 
+#include "object/utf8.h"
+
 #include <expat.h>
 #include <limits.h>
 #include <stdint.h>
@@ -176,21 +178,11 @@ void s3_xml_add(s3_text_t *text, const char *name, const char *value)
 
 bool s3_xml_can_hold(const char *string)
 {
-    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000}; /* by the bytes that follow */
+    for (size_t length; *string != '\0'; string += length) {
+        uint32_t code = 0;
 
-    for (const uint8_t *next = (const uint8_t *)string; *next != '\0';) {
-        const uint8_t lead = *next++;
-        const unsigned more = (lead >= 0xc0) + (lead >= 0xe0) + (lead >= 0xf0);
-        uint32_t code = (more == 0) ? lead : lead & (0x7f >> more);
-
-        for (unsigned i = 0; i < more; ++i, ++next) {
-            if ((*next & 0xc0) != 0x80) {
-                return false;
-            }
-            code = (code << 6) | (*next & 0x3f);
-        }
-        if (((lead & 0xc0) == 0x80) || (code < least[more]) || (code > 0x10ffff) ||
-            ((code >= 0xd800) && (code <= 0xdfff)) || (code == 0xfffe) || (code == 0xffff) ||
+        length = objrdma_utf8_decode(string, &code);
+        if ((length == 0) || (code == 0xfffe) || (code == 0xffff) ||
             ((code < ' ') && (strchr("\t\r\n", (int)code) == NULL))) {
             return false;
         }

@@ -3,7 +3,7 @@
 
 #include "s3/common/claim.h"
 #include "s3/common/date.h"
-#include "s3/gateway/words.h"
+#include "s3/common/words.h"
 
 #include <stdlib.h>
 
@@ -65,7 +65,7 @@ static bool check_scope(gateway_request_t *request, const credential_t *credenti
         return gateway_fail(&request->error, GATEWAY_KIND(403, "InvalidAccessKeyId"),
                             "the gateway does not know this access key");
     }
-    return gateway_is_among(claim->service, is_hipobj ? "s3 hipobj" : "s3") ||
+    return s3_is_among(claim->service, is_hipobj ? "s3 hipobj" : "s3") ||
            gateway_fail(&request->error, credential->malformed,
                         "the signature is for the service '%s', not 's3'", claim->service);
 }
@@ -94,7 +94,7 @@ static bool check_time(gateway_request_t *request, credential_t *credential)
         return gateway_fail(&request->error, GATEWAY_ACCESS_DENIED,
                             "the request has no x-amz-date or Date that can be read");
     }
-    if (!gateway_has_prefix(s3_date_amz(credential->time).text, credential->claim.day)) {
+    if (!s3_has_prefix(s3_date_amz(credential->time).text, credential->claim.day)) {
         return gateway_fail(&request->error, credential->malformed,
                             "the Credential's day is not that of the request's date");
     }
@@ -117,7 +117,7 @@ static bool check_coverage(gateway_request_t *request, const s3_claim_t *claim)
         const char *name = request->headers.items[i].name;
 
         /* The payload's hash is always a part of what is signed. */
-        if (gateway_has_prefix(name, "x-amz-") && !gateway_is_word(name, "x-amz-content-sha256") &&
+        if (s3_has_prefix(name, "x-amz-") && !s3_is_word(name, "x-amz-content-sha256") &&
             !s3_claim_covers(claim, name)) {
             missing = name;
         }

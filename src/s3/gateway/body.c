@@ -1,7 +1,7 @@
 /* A request's body: decoded, checked against its signature, and given to a writer or kept. */
 #include "s3/gateway/exchange.h"
 
-#include "s3/gateway/words.h"
+#include "s3/common/words.h"
 
 static bool refuse_as_too_long(gateway_error_t *error)
 {
@@ -27,7 +27,7 @@ static bool take(void *arg, const void *data, size_t length, gateway_error_t *er
 
 static bool start_chunks(gateway_request_t *request, const char *form)
 {
-    const bool is_signed = gateway_is_among(
+    const bool is_signed = s3_is_among(
         form, "STREAMING-AWS4-HMAC-SHA256-PAYLOAD STREAMING-AWS4-HMAC-SHA256-PAYLOAD-TRAILER");
     const char *size = gateway_header(request, "x-amz-decoded-content-length");
     gateway_body_t *body = &request->body;
@@ -83,7 +83,7 @@ static bool start_hash(gateway_request_t *request, const char *hash)
 bool gateway_body_start(gateway_request_t *request)
 {
     const char *hash = gateway_header(request, "x-amz-content-sha256");
-    const bool is_chunked = (hash != NULL) && gateway_has_prefix(hash, "STREAMING-");
+    const bool is_chunked = (hash != NULL) && s3_has_prefix(hash, "STREAMING-");
     const uint64_t *size = &request->body.size;
 
     if (request->body.is_there && (request->route->flags & GATEWAY_ROUTE_PUBLIC)) {
@@ -113,7 +113,7 @@ static bool adopt_trailer(gateway_request_t *request)
     }
 
     const char *value = s3_fields_header(&request->body.chunks.trailers, name);
-    if ((value == NULL) || !gateway_has_prefix(name, "x-amz-checksum-")) {
+    if ((value == NULL) || !s3_has_prefix(name, "x-amz-checksum-")) {
         return gateway_fail(&request->error, GATEWAY_KIND(400, "MalformedTrailerError"),
                             "the body does not end with the checksum '%.100s'", name);
     }

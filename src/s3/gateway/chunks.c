@@ -1,6 +1,6 @@
 #include "s3/gateway/chunks.h"
 
-#include "s3/gateway/words.h"
+#include "s3/common/words.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -52,7 +52,7 @@ static bool read_size(gateway_chunks_t *chunks, gateway_error_t *error)
     if ((digits == 0) || (digits > 16) || ((*rest != '\0') && (*rest != ';'))) {
         return refuse(error, "a chunk does not start with its size");
     }
-    if (gateway_has_prefix(rest, CHUNK_SIGNATURE)) {
+    if (s3_has_prefix(rest, CHUNK_SIGNATURE)) {
         note_claim(chunks, rest + strlen(CHUNK_SIGNATURE));
     }
     chunks->line[digits] = '\0';
@@ -70,7 +70,7 @@ static bool read_trailer(gateway_chunks_t *chunks, size_t length, gateway_error_
     if (chunks->trailer_length > GATEWAY_TRAILER_MAX) {
         return refuse(error, "its trailer is too long");
     }
-    if (gateway_has_prefix(chunks->line, TRAILER_SIGNATURE)) {
+    if (s3_has_prefix(chunks->line, TRAILER_SIGNATURE)) {
         note_claim(chunks, chunks->line + strlen(TRAILER_SIGNATURE));
     } else if (length > 0) {
         s3_checksum_update(&chunks->sha256, chunks->line, length);

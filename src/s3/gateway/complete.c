@@ -4,9 +4,9 @@
  */
 #include "s3/gateway/exchange.h"
 
+#include "s3/common/words.h"
 #include "s3/gateway/manifest.h"
 #include "s3/gateway/sums.h"
-#include "s3/gateway/words.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -128,8 +128,8 @@ static void answer_repeat(const completion_t *completion, gateway_request_t *req
     }
 
     gateway_reader_t *object = gateway_reader_open(request->gateway, &request->target, &ignored);
-    if ((object != NULL) && gateway_is_word(s3_fields_header(&object->description.headers, ORIGIN),
-                                            completion->origin)) {
+    if ((object != NULL) &&
+        s3_is_word(s3_fields_header(&object->description.headers, ORIGIN), completion->origin)) {
         request->error = (gateway_error_t){0};
         report(completion, request, &object->description);
     }

@@ -2,7 +2,7 @@
 
 #include "s3/common/date.h"
 #include "s3/common/encoding.h"
-#include "s3/gateway/words.h"
+#include "s3/common/words.h"
 
 #include <stdio.h>
 
@@ -119,7 +119,7 @@ gateway_range_kind_t gateway_range_parse(const char *text, uint64_t size, gatewa
     uint64_t first, last;
 
     *range = (gateway_range_t){0, size};
-    if ((text == NULL) || !gateway_has_prefix(text, "bytes=")) {
+    if ((text == NULL) || !s3_has_prefix(text, "bytes=")) {
         return GATEWAY_RANGE_WHOLE;
     }
     text += strlen("bytes=");

@@ -2,7 +2,7 @@
 #include "s3/gateway/exchange.h"
 
 #include "s3/common/date.h"
-#include "s3/gateway/words.h"
+#include "s3/common/words.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -71,13 +71,13 @@ static bool open_copy(gateway_request_t *request, uint64_t size)
 {
     const gateway_description_t *source = &request->reader->description;
     const char *directive = gateway_header(request, "x-amz-metadata-directive");
-    const bool replaces = gateway_is_word(directive, "REPLACE");
+    const bool replaces = s3_is_word(directive, "REPLACE");
     gateway_write_t order = {.size = size,
                              .metadata = replaces ? &request->headers : &source->headers,
                              .conditions = gateway_conditions_read(&request->headers, ""),
                              .proof.wants_md5 = true};
 
-    if ((directive != NULL) && !replaces && !gateway_is_word(directive, "COPY")) {
+    if ((directive != NULL) && !replaces && !s3_is_word(directive, "COPY")) {
         return gateway_fail(&request->error, GATEWAY_INVALID_ARGUMENT,
                             "x-amz-metadata-directive must be COPY or REPLACE");
     }

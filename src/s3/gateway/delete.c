@@ -1,7 +1,7 @@
 /* DeleteObject and DeleteObjects. To delete what is not there is no failure. */
 #include "s3/gateway/exchange.h"
 
-#include "s3/gateway/words.h"
+#include "s3/common/words.h"
 
 #define KEYS_MAX 1000
 
@@ -55,7 +55,7 @@ static bool delete_listed(const gateway_request_t *request, const s3_xml_t *obje
         const bool is_only_version = (strcmp(child->name, "VersionId") == 0) &&
                                      (strcmp(s3_text_string(&child->text), "null") == 0);
 
-        if (!is_only_version && !gateway_is_among(child->name, "Key ETag")) {
+        if (!is_only_version && !s3_is_among(child->name, "Key ETag")) {
             return gateway_fail(error, GATEWAY_NOT_IMPLEMENTED,
                                 "the gateway cannot delete by <%.100s>", child->name);
         }
@@ -65,7 +65,7 @@ static bool delete_listed(const gateway_request_t *request, const s3_xml_t *obje
 
 static void delete_all(gateway_request_t *request, const s3_xml_t *root)
 {
-    const bool is_quiet = gateway_is_word(s3_xml_text(root, "Quiet"), "true");
+    const bool is_quiet = s3_is_word(s3_xml_text(root, "Quiet"), "true");
     s3_text_t *xml = gateway_reply_open(request, "DeleteResult");
 
     for (const s3_xml_t *object = s3_xml_child(root, "Object"); object != NULL;

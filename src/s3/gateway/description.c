@@ -1,6 +1,6 @@
 #include "s3/gateway/description.h"
 
-#include "s3/gateway/words.h"
+#include "s3/common/words.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -27,7 +27,7 @@ static bool parse_parts(const char *text, unsigned *parts_p)
     uint64_t parts = 0;
 
     if ((text[0] != '\0') && ((text[0] != '-') || !s3_decimal_parse(text + 1, &parts) ||
-                              (parts == 0) || (parts > GATEWAY_PARTS_MAX))) {
+                              (parts == 0) || (parts > S3_PARTS_MAX))) {
         return false;
     }
     *parts_p = parts;
@@ -81,7 +81,7 @@ static void read_line(gateway_description_t *description, const char *name, cons
             parse_parts(value + MD5_DIGITS, &parts)) {
             gateway_description_set_etag(description, &md5, parts);
         }
-    } else if (gateway_has_prefix(name, "x-amz-checksum-")) {
+    } else if (s3_has_prefix(name, "x-amz-checksum-")) {
         gateway_checksum_parse(algorithm, value, &description->checksum);
     } else if ((name[strspn(name, NAME_LETTERS)] == '\0') && gateway_is_header_value(value)) {
         s3_fields_add(&description->headers, name, value);
@@ -147,9 +147,9 @@ void gateway_description_complete(gateway_description_t *description,
 
 bool gateway_is_kept_header(const char *name)
 {
-    return gateway_has_prefix(name, USER_PREFIX) ||
-           gateway_is_among(name, "cache-control content-disposition content-encoding "
-                                  "content-language content-type expires");
+    return s3_has_prefix(name, USER_PREFIX) ||
+           s3_is_among(name, "cache-control content-disposition content-encoding "
+                             "content-language content-type expires");
 }
 
 bool gateway_is_header_value(const char *text)
@@ -170,7 +170,7 @@ static void keep_encodings(s3_fields_t *kept, const char *list)
     while (*(list += strspn(list, ", \t")) != '\0') {
         const int length = (int)strcspn(list, ", \t");
 
-        if ((length != strlen("aws-chunked")) || !gateway_has_prefix(list, "aws-chunked")) {
+        if ((length != strlen("aws-chunked")) || !s3_has_prefix(list, "aws-chunked")) {
             s3_text_printf(&others, "%s%.*s", (others.length > 0) ? ", " : "", length, list);
         }
         list += length;
@@ -198,7 +198,7 @@ bool gateway_description_keep(gateway_description_t *description, const s3_field
             return gateway_fail(error, GATEWAY_INVALID_ARGUMENT,
                                 "'%.100s' has a character that no header can hold", name);
         }
-        of_user += gateway_has_prefix(name, USER_PREFIX) ? size - strlen(USER_PREFIX) : 0;
+        of_user += s3_has_prefix(name, USER_PREFIX) ? size - strlen(USER_PREFIX) : 0;
         if (strcmp(name, "content-encoding") == 0) {
             keep_encodings(&description->headers, value);
         } else {

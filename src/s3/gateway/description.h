@@ -4,13 +4,13 @@
 
 #include "s3/common/checksum.h"
 #include "s3/common/fields.h"
+#include "s3/common/protocol.h"
 #include "s3/common/text.h"
 #include "s3/gateway/error.h"
 
 /* With its quotes and a NUL. */
 #define GATEWAY_ETAG_MAX 48
 
-#define GATEWAY_PARTS_MAX         10000
 #define GATEWAY_USER_METADATA_MAX 2048
 #define GATEWAY_METADATA_MAX      8000
 

@@ -132,7 +132,7 @@ void gateway_body_free(gateway_body_t *body);
 /* The body, if it is XML with this root and has the digests that `claims` give. Else NULL. */
 s3_xml_t *gateway_body_xml(gateway_request_t *request, const char *root, const s3_fields_t *claims);
 
-/* reply.c */
+/* document.c */
 
 /* Start and end the reply's document. */
 s3_text_t *gateway_reply_open(gateway_request_t *request, const char *root);
@@ -143,6 +143,8 @@ void gateway_xml_add_readable(s3_text_t *text, const char *name, const char *val
 
 void gateway_xml_add_checksum(s3_text_t *text, const gateway_checksum_t *checksum);
 void gateway_reply_checksum(gateway_request_t *request, const gateway_checksum_t *checksum);
+
+/* reply.c */
 
 /* False if the connection must be closed instead. */
 bool gateway_reply_send(gateway_request_t *request);

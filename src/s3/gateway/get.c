@@ -2,7 +2,7 @@
 #include "s3/gateway/exchange.h"
 
 #include "s3/common/date.h"
-#include "s3/gateway/words.h"
+#include "s3/common/words.h"
 
 #include <inttypes.h>
 
@@ -69,7 +69,7 @@ static bool check_overrides(gateway_request_t *request)
     const s3_fields_t *query = &request->target.query;
 
     for (size_t i = 0; i < query->count; ++i) {
-        if (gateway_has_prefix(query->items[i].name, OVERRIDE_PREFIX) &&
+        if (s3_has_prefix(query->items[i].name, OVERRIDE_PREFIX) &&
             !gateway_is_header_value(query->items[i].value)) {
             return gateway_fail(&request->error, GATEWAY_INVALID_ARGUMENT,
                                 "%s has a character that no header can hold", query->items[i].name);
@@ -85,7 +85,7 @@ static void add_metadata(gateway_request_t *request)
     s3_fields_t *reply = &request->reply.headers;
 
     for (size_t i = 0; i < query->count; ++i) {
-        if (gateway_has_prefix(query->items[i].name, OVERRIDE_PREFIX)) {
+        if (s3_has_prefix(query->items[i].name, OVERRIDE_PREFIX)) {
             s3_fields_add(reply, query->items[i].name + strlen(OVERRIDE_PREFIX),
                           query->items[i].value);
         }
@@ -119,7 +119,7 @@ static void describe(gateway_request_t *request)
     }
     /* Clients compare it with the bytes that they get. */
     if ((range.length == object->info.size) &&
-        gateway_is_word(gateway_header(request, "x-amz-checksum-mode"), "ENABLED")) {
+        s3_is_word(gateway_header(request, "x-amz-checksum-mode"), "ENABLED")) {
         gateway_reply_checksum(request, &object->checksum);
     }
 }

@@ -148,8 +148,7 @@ void hipobj_server_prepare(hipobj_server_t *server, gateway_request_t *request)
     s3_fields_t fields = {0};
     hipobj_prepare_t prepare;
 
-    if (hipobj_is_well_formed(request,
-                              hipobj_parse_prepare(hipobj_headers_of_request(request), &prepare)) &&
+    if (hipobj_is_well_formed(request, hipobj_parse_prepare(gateway_headers(request), &prepare)) &&
         ((server->pairing != NULL) || hipobj_decline(request, server->why_no_pairing)) &&
         check_size(
             request, prepare.size,

@@ -63,8 +63,7 @@ void hipobj_server_ready(hipobj_server_t *server, gateway_request_t *request)
     s3_fields_t fields = {0};
     hipobj_ready_t ready;
 
-    if (hipobj_is_well_formed(request,
-                              hipobj_parse_ready(hipobj_headers_of_request(request), &ready))) {
+    if (hipobj_is_well_formed(request, hipobj_parse_ready(gateway_headers(request), &ready))) {
         session = hipobj_table_claim(server->table, &ready.session, gateway_identity(request),
                                      ready.cookie, gateway_error_of(request));
     }

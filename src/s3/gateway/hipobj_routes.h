@@ -13,8 +13,6 @@ struct hipobj_server {
     char why_no_pairing[OBJRDMA_MESSAGE_MAX];
 };
 
-hipobj_headers_t hipobj_headers_of_request(const gateway_request_t *request);
-
 /* Tells the client to use HTTP. Returns false. */
 bool hipobj_decline(gateway_request_t *request, const char *why);
 

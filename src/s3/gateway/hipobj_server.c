@@ -70,16 +70,6 @@ hipobj_server_stats_t hipobj_server_stats(hipobj_server_t *server)
     return hipobj_table_stats(server->table);
 }
 
-static const char *find_header(const void *request, const char *name)
-{
-    return gateway_header(request, name);
-}
-
-hipobj_headers_t hipobj_headers_of_request(const gateway_request_t *request)
-{
-    return (hipobj_headers_t){find_header, request};
-}
-
 bool hipobj_decline(gateway_request_t *request, const char *why)
 {
     gateway_reply_header(request, HIPOBJ_STATUS_HEADER, "unsupported");
@@ -119,8 +109,7 @@ void hipobj_server_cancel(hipobj_server_t *server, gateway_request_t *request)
     s3_fields_t fields = {0};
     hipobj_session_id_t id;
 
-    if (hipobj_is_well_formed(request,
-                              hipobj_parse_cancel(hipobj_headers_of_request(request), &id)) &&
+    if (hipobj_is_well_formed(request, hipobj_parse_cancel(gateway_headers(request), &id)) &&
         hipobj_table_cancel(server->table, &id, gateway_identity(request),
                             gateway_error_of(request))) {
         gateway_reply_status(request, 204);

@@ -1,14 +1,12 @@
 #include "s3/gateway/hipobj_table.h"
 
-#include "uct/objrdma/base/clock.h"
+#include "object/timer.h"
 
 #include <openssl/crypto.h>
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <sys/mman.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 struct hipobj_table {
@@ -56,8 +54,7 @@ static hipobj_session_t *make_session(const char *identity, uint32_t cookie, siz
         .staging_size = staging_size,
     };
     if ((session->identity == NULL) || (session->cancel_fd < 0) ||
-        (session->staging == MAP_FAILED) ||
-        (getrandom(&session->id, sizeof(session->id), 0) != sizeof(session->id))) {
+        (session->staging == MAP_FAILED) || (getentropy(&session->id, sizeof(session->id)) != 0)) {
         free_session(session);
         return NULL;
     }
@@ -132,7 +129,6 @@ hipobj_table_t *hipobj_table_create(const hipobj_server_params_t *limits)
 {
     hipobj_table_t *table = calloc(1, sizeof(*table));
     pthread_condattr_t monotonic;
-    sigset_t all, before;
 
     if (table == NULL) {
         objrdma_set_error("out of memory");
@@ -146,10 +142,7 @@ hipobj_table_t *hipobj_table_create(const hipobj_server_params_t *limits)
     pthread_cond_init(&table->has_news, &monotonic);
     pthread_condattr_destroy(&monotonic);
 
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     const int error = pthread_create(&table->reaper, NULL, reap, table);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (error != 0) {
         objrdma_set_error("cannot start a thread: %s; check 'ulimit -u'", strerror(error));
         free_table(table);

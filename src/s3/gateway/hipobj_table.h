@@ -7,7 +7,10 @@
 
 typedef struct hipobj_table hipobj_table_t;
 
-/* No member of `limits` is 0. On failure, see ucp_objrdma_last_error. */
+/*
+ * No member of `limits` is 0. Its thread takes the caller's signal mask. On failure, see
+ * ucp_objrdma_last_error.
+ */
 hipobj_table_t *hipobj_table_create(const hipobj_server_params_t *limits);
 
 /* No session may have an owner. Takes NULL. */

@@ -5,7 +5,6 @@
 #include "s3/common/crc.h"
 
 #include <inttypes.h>
-#include <limits.h>
 
 #define BUSY          GATEWAY_KIND(409, "RDMAPeerBusy")
 #define TIMED_OUT     GATEWAY_KIND(408, "RequestTimeout")
@@ -36,8 +35,7 @@ static bool sleep_on(hipobj_transfer_t *transfer, double seconds)
         {.fd = transfer->client_fd, .events = POLLRDHUP},
         {.fd = objrdma_pair_fd(&transfer->session->pair), .events = POLLIN}};
 
-    poll(descriptors, sizeof(descriptors) / sizeof(descriptors[0]),
-         (seconds > 0) ? 1 + (int)objrdma_sooner(seconds * 1e3, INT_MAX - 1) : 0);
+    poll(descriptors, sizeof(descriptors) / sizeof(descriptors[0]), objrdma_milliseconds(seconds));
     if (descriptors[0].revents != 0) {
         return gateway_fail(transfer->error, HIPOBJ_CANCELED, "the session was cancelled");
     }
@@ -52,10 +50,10 @@ bool hipobj_transfer_is_wanted(hipobj_transfer_t *transfer)
 
 static bool await(hipobj_transfer_t *transfer, objrdma_pair_event_t *event)
 {
-    const double deadline = objrdma_monotonic_clock(NULL) + transfer->write_seconds;
+    const double deadline = objrdma_now() + transfer->write_seconds;
 
     while (!objrdma_pair_poll(&transfer->session->pair, event)) {
-        const double left = deadline - objrdma_monotonic_clock(NULL);
+        const double left = deadline - objrdma_now();
 
         if (left <= 0) {
             return gateway_fail(transfer->error, TIMED_OUT,

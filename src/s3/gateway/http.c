@@ -3,7 +3,7 @@
 #include "s3/gateway/exchange.h"
 
 #include "object/host.h"
-#include "s3/gateway/words.h"
+#include "s3/common/words.h"
 
 #include <microhttpd.h>
 #include <stdio.h>
@@ -106,8 +106,8 @@ static bool has_rival(const s3_fields_t *headers, const char *name)
     const char *first = s3_fields_header(headers, name);
 
     for (size_t i = 0; i < headers->count; ++i) {
-        if (gateway_is_word(headers->items[i].name, name) &&
-            !gateway_is_word(headers->items[i].value, first)) {
+        if (s3_is_word(headers->items[i].name, name) &&
+            !s3_is_word(headers->items[i].value, first)) {
             return true;
         }
     }
@@ -133,7 +133,7 @@ static bool read_headers(gateway_request_t *request)
         return gateway_fail(&request->error, GATEWAY_KIND(400, "BadRequest"),
                             "the request has two different Content-Length or Transfer-Encoding");
     }
-    if ((coding != NULL) && !gateway_is_word(coding, "chunked")) {
+    if ((coding != NULL) && !s3_is_word(coding, "chunked")) {
         return gateway_fail(&request->error, GATEWAY_NOT_IMPLEMENTED,
                             "the only Transfer-Encoding is chunked");
     }
@@ -143,7 +143,7 @@ static bool read_headers(gateway_request_t *request)
 /* Of a refused request's body. Beside a token, the length may be that of the window. */
 static bool is_worth_awaiting(const gateway_request_t *request, uint64_t size)
 {
-    return !gateway_is_word(gateway_header(request, "expect"), "100-continue") &&
+    return !s3_is_word(gateway_header(request, "expect"), "100-continue") &&
            ((size == UCP_OBJRDMA_SIZE_UNKNOWN) ||
             ((size <= IGNORED_BYTES_MAX) && !gateway_has_token(request)));
 }

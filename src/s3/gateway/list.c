@@ -2,7 +2,7 @@
 #include "s3/gateway/page.h"
 
 #include "s3/common/date.h"
-#include "s3/gateway/words.h"
+#include "s3/common/words.h"
 
 #include <inttypes.h>
 
@@ -82,7 +82,7 @@ static void add_contents(gateway_page_t *page, const char *key, const gateway_de
 {
     const bool has_owner =
         !is_v2(page->request) ||
-        gateway_is_word(gateway_parameter(&page->request->target, "fetch-owner"), "true");
+        s3_is_word(gateway_parameter(&page->request->target, "fetch-owner"), "true");
     s3_text_t *xml = &page->entries;
 
     s3_text_add(xml, "<Contents>");

@@ -4,7 +4,6 @@
 #include "s3/common/date.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 typedef struct {
@@ -44,14 +43,6 @@ static int collect(ucp_objrdma_listing_t *listing, const char *id,
     return !gateway_failed(&request->error);
 }
 
-static int compare(const void *first, const void *second)
-{
-    const s3_field_t *a = first, *b = second;
-    const int order = strcmp(a->name, b->name);
-
-    return (order != 0) ? order : strcmp(a->value, b->value);
-}
-
 static bool find_all(search_t *search)
 {
     gateway_request_t *request = search->page.request;
@@ -63,9 +54,7 @@ static bool find_all(search_t *search)
     gateway_place_init_hidden(&place, request->gateway, "", "");
     gateway_place_check(&place, place.storage->base.list(&place.call, &search->listing),
                         &request->error);
-    if (search->uploads.count > 1) {
-        qsort(search->uploads.items, search->uploads.count, sizeof(s3_field_t), compare);
-    }
+    s3_fields_sort(&search->uploads);
     return search->uploads.failed ? gateway_fail_for_memory(&request->error)
                                   : !gateway_failed(&request->error);
 }

@@ -12,9 +12,9 @@ bool gateway_part_number_parse(const char *text, unsigned *number_p, gateway_err
 {
     uint64_t number;
 
-    if (!s3_decimal_parse(text, &number) || (number == 0) || (number > GATEWAY_PARTS_MAX)) {
+    if (!s3_decimal_parse(text, &number) || (number == 0) || (number > S3_PARTS_MAX)) {
         return gateway_fail(error, GATEWAY_INVALID_ARGUMENT, "a part's number is from 1 to %d",
-                            GATEWAY_PARTS_MAX);
+                            S3_PARTS_MAX);
     }
     *number_p = number;
     return true;
@@ -69,9 +69,9 @@ bool gateway_manifest_parse(const s3_xml_t *root, gateway_manifest_t *manifest,
     for (const s3_xml_t *element = first; element != NULL; element = s3_xml_next(element)) {
         ++count;
     }
-    if ((count == 0) || (count > GATEWAY_PARTS_MAX)) {
+    if ((count == 0) || (count > S3_PARTS_MAX)) {
         return gateway_fail(error, GATEWAY_MALFORMED_XML, "an upload has 1 to %d parts",
-                            GATEWAY_PARTS_MAX);
+                            S3_PARTS_MAX);
     }
     manifest->parts = calloc(count, sizeof(*manifest->parts));
     if (manifest->parts == NULL) {

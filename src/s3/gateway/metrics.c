@@ -44,7 +44,7 @@ void gateway_account(gateway_request_t *request)
 {
     gateway_metrics_t *metrics = &request->gateway->metrics;
     const size_t route = request->route - gateway_routes;
-    const double seconds = objrdma_monotonic_clock(NULL) - request->started_at;
+    const double seconds = objrdma_now() - request->started_at;
     const unsigned status =
         gateway_failed(&request->error) ? request->error.kind.status : request->reply.status;
 

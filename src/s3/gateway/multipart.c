@@ -2,7 +2,7 @@
 #include "s3/gateway/page.h"
 
 #include "s3/common/date.h"
-#include "s3/gateway/words.h"
+#include "s3/common/words.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -20,9 +20,9 @@ static bool choose_checksum(gateway_request_t *request, gateway_upload_t *upload
         upload->is_composite = upload->algorithm != S3_CHECKSUM_CRC64NVME;
         return true;
     }
-    upload->is_composite = gateway_is_word(type, gateway_checksum_type(true));
+    upload->is_composite = s3_is_word(type, gateway_checksum_type(true));
     return (upload->is_composite ? (upload->algorithm != S3_CHECKSUM_NONE)
-                                 : (gateway_is_word(type, gateway_checksum_type(false)) &&
+                                 : (s3_is_word(type, gateway_checksum_type(false)) &&
                                     (s3_algorithms[upload->algorithm].polynomial != 0))) ||
            gateway_fail(&request->error, GATEWAY_INVALID_REQUEST,
                         "x-amz-checksum-type must be COMPOSITE with an x-amz-checksum-algorithm, "
@@ -106,8 +106,7 @@ static bool fill_with_parts(gateway_page_t *page, const gateway_upload_t *upload
         return gateway_fail(&request->error, GATEWAY_INVALID_ARGUMENT,
                             "part-number-marker is not a number");
     }
-    gateway_part_place(&place, request->gateway, upload->id,
-                       objrdma_least(*after_p, GATEWAY_PARTS_MAX));
+    gateway_part_place(&place, request->gateway, upload->id, objrdma_least(*after_p, S3_PARTS_MAX));
     snprintf(page->marker, sizeof(page->marker), "%s", place.key);
     page->prefix = GATEWAY_PART_PREFIX;
     page->add = add_part;

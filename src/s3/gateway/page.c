@@ -1,7 +1,7 @@
 #include "s3/gateway/page.h"
 
 #include "s3/common/uri.h"
-#include "s3/gateway/words.h"
+#include "s3/common/words.h"
 
 #include <stdio.h>
 
@@ -20,7 +20,7 @@ bool gateway_page_start(gateway_page_t *page, gateway_request_t *request, const 
     *page = (gateway_page_t){.request = request,
                              .prefix = or_empty(gateway_parameter(target, "prefix")),
                              .delimiter = or_empty(gateway_parameter(target, "delimiter")),
-                             .encodes = gateway_is_word(encoding, "url"),
+                             .encodes = s3_is_word(encoding, "url"),
                              .most = most};
     /* No key lies between a longer marker and its first 1,024 bytes. */
     snprintf(page->marker, sizeof(page->marker), "%s", or_empty(marker));

@@ -1,6 +1,6 @@
 #include "s3/gateway/proof.h"
 
-#include "s3/gateway/words.h"
+#include "s3/common/words.h"
 
 #define CHECKSUM_PREFIX "x-amz-checksum-"
 
@@ -19,8 +19,8 @@ static const char *checksum_named_by(const s3_field_t *header)
     if (strcmp(header->name, "x-amz-trailer") == 0) {
         return header->value;
     }
-    return (gateway_has_prefix(header->name, CHECKSUM_PREFIX) &&
-            !gateway_is_among(header->name + strlen(CHECKSUM_PREFIX), "algorithm mode type"))
+    return (s3_has_prefix(header->name, CHECKSUM_PREFIX) &&
+            !s3_is_among(header->name + strlen(CHECKSUM_PREFIX), "algorithm mode type"))
                ? header->name
                : NULL;
 }

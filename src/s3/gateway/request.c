@@ -1,6 +1,6 @@
 #include "s3/gateway/exchange.h"
 
-#include "s3/gateway/words.h"
+#include "s3/common/words.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -20,7 +20,7 @@ gateway_request_t *gateway_request_create(gateway_t *gateway, struct MHD_Connect
     request->gateway = gateway;
     request->connection = connection;
     request->id = gateway->next_request_id++;
-    request->started_at = objrdma_monotonic_clock(NULL);
+    request->started_at = objrdma_now();
     request->uri = copy;
     request->target = (gateway_target_t){.bucket = "", .key = ""};
     request->route = &gateway_routes[gateway_route_count - 1];
@@ -52,7 +52,7 @@ static bool tidy_headers(gateway_request_t *request)
     s3_fields_t *headers = &request->headers;
 
     for (size_t i = 0; i < query->count; ++i) {
-        if (gateway_has_prefix(query->items[i].name, "x-amz-")) {
+        if (s3_has_prefix(query->items[i].name, "x-amz-")) {
             s3_fields_add(headers, query->items[i].name, query->items[i].value);
         }
     }
@@ -87,9 +87,9 @@ void gateway_request_run(gateway_request_t *request)
     }
 }
 
-gateway_t *gateway_of(const gateway_request_t *request)
+const s3_fields_t *gateway_headers(const gateway_request_t *request)
 {
-    return request->gateway;
+    return &request->headers;
 }
 
 const char *gateway_header(const gateway_request_t *request, const char *name)

@@ -19,7 +19,7 @@ typedef enum {
     GATEWAY_PATH_COUNT
 } gateway_path_t;
 
-gateway_t *gateway_of(const gateway_request_t *request);
+const s3_fields_t *gateway_headers(const gateway_request_t *request);
 
 /* Any letter case finds it. The value has no spaces around it. NULL if it is missing. */
 const char *gateway_header(const gateway_request_t *request, const char *name);

@@ -2,7 +2,7 @@
 #include "s3/gateway/exchange.h"
 
 #include "s3/common/hipobj_wire.h"
-#include "s3/gateway/words.h"
+#include "s3/common/words.h"
 
 #define SERVICE GATEWAY_LEVEL_SERVICE
 #define BUCKET  GATEWAY_LEVEL_BUCKET
@@ -134,9 +134,8 @@ const gateway_route_t *gateway_route_find(const gateway_request_t *request)
 static bool check_header(const s3_field_t *header, gateway_error_t *error)
 {
     for (size_t i = 0; i < sizeof(unkept_promises) / sizeof(unkept_promises[0]); ++i) {
-        if (gateway_has_prefix(header->name, unkept_promises[i].prefix) &&
-            (header->value[0] != '\0') &&
-            !gateway_is_among(header->value, unkept_promises[i].harmless_values)) {
+        if (s3_has_prefix(header->name, unkept_promises[i].prefix) && (header->value[0] != '\0') &&
+            !s3_is_among(header->value, unkept_promises[i].harmless_values)) {
             return gateway_fail(error, GATEWAY_NOT_IMPLEMENTED,
                                 "the gateway does not do what the header '%.100s' asks",
                                 header->name);

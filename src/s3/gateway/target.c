@@ -1,7 +1,7 @@
 #include "s3/gateway/target.h"
 
 #include "s3/common/uri.h"
-#include "s3/gateway/words.h"
+#include "s3/common/words.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -60,8 +60,8 @@ bool gateway_target_check_query(const gateway_target_t *target, const char *know
         const char *name = target->query.items[i].name;
 
         /* SDKs name the call in x-id. A presigned URL has its signature and headers here. */
-        if (!gateway_is_among(name, known) && (strcmp(name, "x-id") != 0) &&
-            !gateway_has_prefix(name, "x-amz-")) {
+        if (!s3_is_among(name, known) && (strcmp(name, "x-id") != 0) &&
+            !s3_has_prefix(name, "x-amz-")) {
             return gateway_fail(error, GATEWAY_NOT_IMPLEMENTED,
                                 "the gateway does not know this call with the parameter '%.100s'",
                                 name);

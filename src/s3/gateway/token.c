@@ -1,6 +1,7 @@
 /* Whether a request's token is served, declined or refused, and the headers that say so. */
 #include "s3/gateway/exchange.h"
 
+#include "s3/common/hipobj_wire.h"
 #include "token/token.h"
 
 #include <inttypes.h>
@@ -10,7 +11,7 @@
 static bool decline(gateway_request_t *request, bool is_put, const char *why)
 {
     ++request->gateway->metrics.declined_tokens;
-    gateway_reply_header(request, "x-amz-rdma-reply", "501");
+    gateway_reply_header(request, S3_REPLY_HEADER, "501");
     gateway_set_error(is_put ? &request->error : &request->decline, GATEWAY_NOT_IMPLEMENTED, "%s",
                       why);
     return !is_put;
@@ -19,13 +20,13 @@ static bool decline(gateway_request_t *request, bool is_put, const char *why)
 /* hipObject's clients take no body in place of a transfer, so a get fails too. */
 static bool decline_hipobject(gateway_request_t *request, const char *why)
 {
-    gateway_reply_header(request, "x-amz-rdma-protocol-status", "unsupported");
+    gateway_reply_header(request, HIPOBJ_STATUS_HEADER, "unsupported");
     return decline(request, true, why);
 }
 
 bool gateway_has_token(const gateway_request_t *request)
 {
-    return (gateway_header(request, "x-amz-rdma-token") != NULL) ||
+    return (gateway_header(request, S3_TOKEN_HEADER) != NULL) ||
            (gateway_header(request, "x-amz-rc-rdma-token") != NULL) ||
            (gateway_header(request, "x-rdma-info") != NULL) ||
            (gateway_header(request, "x-cuobj-rdma-descr") != NULL);
@@ -47,7 +48,7 @@ static bool screen_other_headers(gateway_request_t *request, bool is_put)
 
 bool gateway_token_screen(gateway_request_t *request, bool is_put, uint64_t *length_p)
 {
-    const char *text = gateway_header(request, "x-amz-rdma-token");
+    const char *text = gateway_header(request, S3_TOKEN_HEADER);
     ucp_objrdma_token_attr_t token = {.field_mask = OBJRDMA_TOKEN_ALL_FIELDS};
 
     if (text == NULL) {
@@ -113,8 +114,7 @@ void gateway_token_confirm(gateway_request_t *request, uint64_t bytes)
 {
     const s3_digest_t crc32c = s3_digest_of_crc(S3_CHECKSUM_CRC32C, request->moved_crc32c);
 
-    gateway_reply_header(request, "x-amz-rdma-reply", "%u", request->reply.status);
-    gateway_reply_header(request, "x-amz-rdma-bytes-transferred", "%" PRIu64, bytes);
-    gateway_reply_header(request, "x-amz-rdma-checksum", "CRC32C %s",
-                         s3_digest_base64(&crc32c).text);
+    gateway_reply_header(request, S3_REPLY_HEADER, "%u", request->reply.status);
+    gateway_reply_header(request, S3_BYTES_HEADER, "%" PRIu64, bytes);
+    gateway_reply_header(request, S3_CHECKSUM_HEADER, "%s", s3_digest_named(&crc32c).text);
 }

@@ -6,8 +6,8 @@
 
 #include "s3/common/date.h"
 #include "s3/common/uri.h"
+#include "s3/common/words.h"
 #include "s3/gateway/state.h"
-#include "s3/gateway/words.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -24,10 +24,8 @@ static void format_record(const gateway_target_t *target, const gateway_upload_t
                           s3_text_t *notes)
 {
     gateway_description_format(&upload->description, notes);
-    s3_text_add(notes, "upload-path: /");
-    s3_uri_encode(notes, target->bucket);
-    s3_text_add(notes, "/");
-    s3_uri_encode_path(notes, target->key);
+    s3_text_add(notes, "upload-path: ");
+    s3_uri_encode_object(notes, target->bucket, target->key);
     s3_text_add(notes, "\n");
     if (upload->algorithm != S3_CHECKSUM_NONE) {
         s3_text_printf(notes, "upload-checksum: %s\nupload-checksum-type: %s\n",
@@ -101,8 +99,8 @@ bool gateway_upload_read(const gateway_t *gateway, const char *id, gateway_uploa
 
     const char *path = s3_fields_header(notes, "upload-path");
     upload->algorithm = s3_algorithm_find(s3_fields_header(notes, "upload-checksum"));
-    upload->is_composite = gateway_is_word(s3_fields_header(notes, "upload-checksum-type"),
-                                           gateway_checksum_type(true));
+    upload->is_composite =
+        s3_is_word(s3_fields_header(notes, "upload-checksum-type"), gateway_checksum_type(true));
     return (path != NULL) ? gateway_target_parse(path, &upload->target, error)
                           : fail_as_unknown(error);
 }

@@ -1,54 +1,30 @@
 #include "object/channel.h"
 
 #include "base/error.h"
-#include "object/budget.h"
 #include "uct/objrdma/base/list.h"
 
 #include <stdlib.h>
 
-/* A peer that asks and never listens must not fill this side's memory. */
-#define MOST_UNSENT_BYTES (16 * OBJRDMA_MIB)
-
-static ucs_status_t on_message(void *arg, const void *header, size_t header_length, void *data,
-                               size_t length, const ucp_am_recv_param_t *param)
+ucs_status_t objrdma_channels_start(objrdma_worker_t *worker, unsigned role,
+                                    const objrdma_host_t *server)
 {
-    objrdma_receiver_t *receiver = arg;
-    objrdma_wire_message_t message;
-    const char *why = NULL;
-
-    (void)header;
-    (void)header_length;
-    if (!(param->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV)) {
-        const ucp_objrdma_outcome_t decoded = objrdma_wire_decode(data, length, &message, &why);
-
-        receiver->receive(receiver, &message, decoded, why);
-    }
-    return UCS_OK;
+    return objrdma_worker_open(
+        worker, role | ((server->address.ss_family == AF_INET6) ? OBJRDMA_WORKER_IPV6 : 0));
 }
 
-ucs_status_t objrdma_channels_start(objrdma_worker_t *worker, unsigned role,
-                                    const objrdma_host_t *server, objrdma_receiver_t *receiver)
+ucs_status_t objrdma_channels_receive(objrdma_worker_t *worker, unsigned am_id,
+                                      ucp_am_recv_callback_t callback, void *arg)
 {
     const ucp_am_handler_param_t handler = {
         .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
                       UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG,
-        .id = OBJRDMA_WIRE_AM_ID,
+        .id = am_id,
         .flags = UCP_AM_FLAG_WHOLE_MSG,
-        .cb = on_message,
-        .arg = receiver,
+        .cb = callback,
+        .arg = arg,
     };
-    ucs_status_t status = objrdma_worker_open(
-        worker, role | ((server->address.ss_family == AF_INET6) ? OBJRDMA_WORKER_IPV6 : 0));
 
-    if (status != UCS_OK) {
-        return status;
-    }
-    status = ucp_worker_set_am_recv_handler(worker->ucp, &handler);
-    if (status != UCS_OK) {
-        objrdma_worker_close(worker);
-        return objrdma_error(status, "cannot receive messages: %s", ucs_status_string(status));
-    }
-    return UCS_OK;
+    return ucp_worker_set_am_recv_handler(worker->ucp, &handler);
 }
 
 ucs_status_t objrdma_channels_listen(objrdma_worker_t *worker, objrdma_host_t *host,
@@ -90,7 +66,7 @@ bool objrdma_channel_caller(ucp_conn_request_h request, objrdma_host_t *caller)
     return objrdma_host_is_usable(caller);
 }
 
-static void note_status(objrdma_channel_t *channel, ucs_status_t status)
+void objrdma_channel_fail(objrdma_channel_t *channel, ucs_status_t status)
 {
     if (channel->status == UCS_OK) {
         channel->status = status;
@@ -100,11 +76,11 @@ static void note_status(objrdma_channel_t *channel, ucs_status_t status)
 static void on_error(void *channel, ucp_ep_h ep, ucs_status_t status)
 {
     (void)ep;
-    note_status(channel, status);
+    objrdma_channel_fail(channel, status);
 }
 
-ucs_status_t objrdma_channel_open(objrdma_channel_t *channel, objrdma_worker_t *worker,
-                                  ucp_ep_params_t params)
+static void open_channel(objrdma_channel_t *channel, objrdma_worker_t *worker,
+                         ucp_ep_params_t params)
 {
     *channel = (objrdma_channel_t){0};
     ucs_list_head_init(&channel->unsent);
@@ -116,7 +92,27 @@ ucs_status_t objrdma_channel_open(objrdma_channel_t *channel, objrdma_worker_t *
     if (channel->status != UCS_OK) {
         channel->ep = NULL;
     }
-    return channel->status;
+}
+
+void objrdma_channel_dial(objrdma_channel_t *channel, objrdma_worker_t *worker,
+                          const objrdma_host_t *server)
+{
+    const ucp_ep_params_t params = {
+        .field_mask = UCP_EP_PARAM_FIELD_FLAGS | UCP_EP_PARAM_FIELD_SOCK_ADDR,
+        .flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER,
+        .sockaddr = objrdma_host_socket(server),
+    };
+
+    open_channel(channel, worker, params);
+}
+
+void objrdma_channel_accept(objrdma_channel_t *channel, objrdma_worker_t *worker,
+                            ucp_conn_request_h request)
+{
+    const ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_CONN_REQUEST,
+                                    .conn_request = request};
+
+    open_channel(channel, worker, params);
 }
 
 void objrdma_channel_close(objrdma_channel_t *channel)
@@ -147,7 +143,7 @@ static void retire(objrdma_letter_t *letter, ucs_status_t status)
     objrdma_channel_t *channel = letter->channel;
 
     if (channel != NULL) {
-        note_status(channel, status);
+        objrdma_channel_fail(channel, status);
         channel->unsent_bytes -= letter->header_length + letter->payload.length;
         ucs_list_del(&letter->link);
     }
@@ -192,19 +188,4 @@ void objrdma_channel_post(objrdma_channel_t *channel, unsigned am_id, unsigned a
     if (!UCS_PTR_IS_PTR(request)) {
         retire(letter, UCS_PTR_STATUS(request));
     }
-}
-
-void objrdma_channel_send(objrdma_channel_t *channel, const objrdma_wire_message_t *message)
-{
-    const size_t size = objrdma_wire_size(message);
-    objrdma_letter_t *letter =
-        (channel->unsent_bytes < MOST_UNSENT_BYTES) ? malloc(sizeof(*letter) + size) : NULL;
-
-    if (letter == NULL) {
-        note_status(channel, UCS_ERR_NO_MEMORY);
-        return;
-    }
-    *letter = (objrdma_letter_t){.payload = {letter->bytes, size}};
-    objrdma_wire_encode(message, letter->bytes);
-    objrdma_channel_post(channel, OBJRDMA_WIRE_AM_ID, 0, letter);
 }

@@ -1,10 +1,10 @@
-/* A connection that carries control messages. */
+/* A connection that carries control messages, of objects or of RDMO. */
 #ifndef UCP_OBJRDMA_CHANNEL_H
 #define UCP_OBJRDMA_CHANNEL_H
 
 #include "object/host.h"
-#include "object/message.h"
 #include "object/worker.h"
+#include "uct/objrdma/base/list.h"
 
 #include <ucs/datastruct/list.h>
 
@@ -26,15 +26,13 @@ typedef struct {
     uint8_t bytes[];
 } objrdma_letter_t;
 
-/* Runs inside the worker's progress. A message that did not decode has its cause in `why`. */
-typedef struct objrdma_receiver {
-    void (*receive)(struct objrdma_receiver *receiver, const objrdma_wire_message_t *message,
-                    ucp_objrdma_outcome_t decoded, const char *why);
-} objrdma_receiver_t;
-
-/* Opens a worker for messages. They all go to one receiver, whatever channel they came on. */
+/* Opens a worker for the channels of this server, or to it. */
 ucs_status_t objrdma_channels_start(objrdma_worker_t *worker, unsigned role,
-                                    const objrdma_host_t *server, objrdma_receiver_t *receiver);
+                                    const objrdma_host_t *server);
+
+/* Whole messages of this id go to `callback`, whatever channel they came on. */
+ucs_status_t objrdma_channels_receive(objrdma_worker_t *worker, unsigned am_id,
+                                      ucp_am_recv_callback_t callback, void *arg);
 
 /* Gives `host` the port that it got. After a failure, `*listener_p` may still need destroying. */
 ucs_status_t objrdma_channels_listen(objrdma_worker_t *worker, objrdma_host_t *host,
@@ -44,9 +42,14 @@ ucs_status_t objrdma_channels_listen(objrdma_worker_t *worker, objrdma_host_t *h
 /* Learns who asks to connect. Returns false if the request must be rejected. */
 bool objrdma_channel_caller(ucp_conn_request_h request, objrdma_host_t *caller);
 
-/* `params` names the peer, by a socket address or a connection request. */
-ucs_status_t objrdma_channel_open(objrdma_channel_t *channel, objrdma_worker_t *worker,
-                                  ucp_ep_params_t params);
+/* Each opens the channel. A failure shows in `status`. */
+void objrdma_channel_dial(objrdma_channel_t *channel, objrdma_worker_t *worker,
+                          const objrdma_host_t *server);
+void objrdma_channel_accept(objrdma_channel_t *channel, objrdma_worker_t *worker,
+                            ucp_conn_request_h request);
+
+/* Keeps the first error only. */
+void objrdma_channel_fail(objrdma_channel_t *channel, ucs_status_t status);
 
 /* Never waits for the peer. What is still unsent is lost. */
 void objrdma_channel_close(objrdma_channel_t *channel);
@@ -54,8 +57,5 @@ void objrdma_channel_close(objrdma_channel_t *channel);
 /* Takes the letter, which came from malloc. A failure shows in `status`. */
 void objrdma_channel_post(objrdma_channel_t *channel, unsigned am_id, unsigned am_flags,
                           objrdma_letter_t *letter);
-
-/* Copies the message. A failure shows in `status`. */
-void objrdma_channel_send(objrdma_channel_t *channel, const objrdma_wire_message_t *message);
 
 #endif

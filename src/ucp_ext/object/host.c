@@ -77,11 +77,8 @@ static const char *split(const char *text, bool to_listen, char *name, const cha
 
 static ucs_status_t refuse(const char *text, const char *why)
 {
-    objrdma_failure_t escaped = {0};
-
-    objrdma_fail(&escaped, OBJRDMA_OUTCOME(UNREACHABLE), "cannot use the address '%.200s': %s",
-                 text, why);
-    return objrdma_error(UCS_ERR_INVALID_ADDR, "%s", escaped.message);
+    objrdma_set_escaped_error("cannot use the address '%.200s': %s", text, why);
+    return UCS_ERR_INVALID_ADDR;
 }
 
 ucs_status_t objrdma_host_look_up(const char *text, bool to_listen, objrdma_host_t *host)

@@ -3,12 +3,10 @@
 #include "api/object.h"
 #include "base/error.h"
 
-#include <errno.h>
 #include <openssl/crypto.h>
 #include <openssl/hmac.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 
 /* Keeps a proof from meaning anything in another protocol that uses the same secret. */
 #define LABEL "objrdma login 1"
@@ -64,14 +62,4 @@ bool objrdma_login_check(const objrdma_credentials_t *credentials, const uint8_t
     return (proof_size == sizeof(expected)) && objrdma_login_prove(credentials, nonce, expected) &&
            (CRYPTO_memcmp(expected, proof, sizeof(expected)) == 0) &&
            (strcmp(access_key, credentials->access_key) == 0);
-}
-
-bool objrdma_unguessable(void *bytes, size_t size)
-{
-    ssize_t count;
-
-    do {
-        count = getrandom(bytes, size, 0);
-    } while ((count < 0) && (errno == EINTR));
-    return count == (ssize_t)size;
 }

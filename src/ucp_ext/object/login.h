@@ -27,7 +27,4 @@ bool objrdma_login_prove(const objrdma_credentials_t *credentials, const uint8_t
 bool objrdma_login_check(const objrdma_credentials_t *credentials, const uint8_t *nonce,
                          const char *access_key, const void *proof, size_t proof_size);
 
-/* Bytes that no one can guess. Returns false if there are none. */
-bool objrdma_unguessable(void *bytes, size_t size);
-
 #endif

@@ -60,10 +60,18 @@ static void escape(const unsigned char *text, char *line, size_t size)
     line[length] = '\0';
 }
 
+void objrdma_format_escaped(char line[OBJRDMA_MESSAGE_MAX], const char *format, va_list arguments)
+{
+    char text[OBJRDMA_MESSAGE_MAX];
+
+    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): the caller has started it */
+    vsnprintf(text, sizeof(text), format, arguments);
+    escape((const unsigned char *)text, line, OBJRDMA_MESSAGE_MAX);
+}
+
 void objrdma_fail(objrdma_failure_t *failure, ucp_objrdma_outcome_t outcome, const char *format,
                   ...)
 {
-    char text[OBJRDMA_MESSAGE_MAX];
     va_list arguments;
 
     if (objrdma_failed(failure)) {
@@ -71,8 +79,17 @@ void objrdma_fail(objrdma_failure_t *failure, ucp_objrdma_outcome_t outcome, con
     }
     failure->outcome = outcome;
     va_start(arguments, format);
-    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): started on the line above */
-    vsnprintf(text, sizeof(text), format, arguments);
+    objrdma_format_escaped(failure->message, format, arguments);
     va_end(arguments);
-    escape((const unsigned char *)text, failure->message, sizeof(failure->message));
+}
+
+void objrdma_set_escaped_error(const char *format, ...)
+{
+    char line[OBJRDMA_MESSAGE_MAX];
+    va_list arguments;
+
+    va_start(arguments, format);
+    objrdma_format_escaped(line, format, arguments);
+    va_end(arguments);
+    objrdma_set_error("%s", line);
 }

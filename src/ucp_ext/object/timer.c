@@ -19,10 +19,15 @@ double objrdma_timer_until(const objrdma_timer_t *timer, double moment)
                                                     : objrdma_sooner(seconds, REPLACED_CLOCK_NAP);
 }
 
+int objrdma_milliseconds(double seconds)
+{
+    return (seconds > 0) ? (int)(objrdma_sooner(seconds, LONGEST_SLEEP) * 1e3) + 1 : 0;
+}
+
 void objrdma_sleep(struct pollfd *descriptors, size_t count, double seconds)
 {
     if (seconds > 0) {
-        poll(descriptors, count, (int)(objrdma_sooner(seconds, LONGEST_SLEEP) * 1e3) + 1);
+        poll(descriptors, count, objrdma_milliseconds(seconds));
     }
 }
 

@@ -3,11 +3,9 @@
 #define UCP_OBJRDMA_TIMER_H
 
 #include "api/base.h"
+#include "uct/objrdma/base/clock.h"
 
-#include <math.h>
 #include <poll.h>
-
-#define OBJRDMA_NEVER ((double)INFINITY)
 
 typedef struct {
     ucp_objrdma_clock_t read;
@@ -29,6 +27,9 @@ objrdma_timer_t objrdma_timer(ucp_objrdma_clock_t clock, void *arg);
 
 /* The real seconds that one may sleep without missing `moment`. */
 double objrdma_timer_until(const objrdma_timer_t *timer, double moment);
+
+/* A timeout for poll that does not end early. */
+int objrdma_milliseconds(double seconds);
 
 /* Returns early for a descriptor or a signal. */
 void objrdma_sleep(struct pollfd *descriptors, size_t count, double seconds);

@@ -9,18 +9,14 @@
 
 void rdmo_fail(rdmo_failure_t *failure, ucs_status_t status, const char *format, ...)
 {
-    objrdma_failure_t escaped = {0};
     va_list arguments;
 
     if (failure->status != UCS_OK) {
         return;
     }
     va_start(arguments, format);
-    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): started on the line above */
-    vsnprintf(failure->message, sizeof(failure->message), format, arguments);
+    objrdma_format_escaped(failure->message, format, arguments);
     va_end(arguments);
-    objrdma_fail(&escaped, OBJRDMA_OUTCOME(WIRE_FAILED), "%s", failure->message);
-    memcpy(failure->message, escaped.message, sizeof(failure->message));
     failure->status = status;
 }
 
@@ -115,14 +111,14 @@ unsigned rdmo_caller_progress(rdmo_caller_t *caller)
 
 unsigned rdmo_caller_wait(rdmo_caller_t *caller, double seconds)
 {
-    const double sleep_at = objrdma_monotonic_clock(NULL) + RDMO_POLL_SECONDS;
+    const double sleep_at = objrdma_now() + RDMO_POLL_SECONDS;
     objrdma_worker_t *worker = &caller->mailbox.worker;
     struct pollfd descriptor = {.fd = -1};
     unsigned events;
 
     do {
         events = rdmo_caller_progress(caller);
-    } while ((events == 0) && (seconds > 0) && (objrdma_monotonic_clock(NULL) < sleep_at));
+    } while ((events == 0) && (seconds > 0) && (objrdma_now() < sleep_at));
     if ((events == 0) && ((worker->ucp == NULL) || objrdma_worker_arm(worker, &descriptor))) {
         objrdma_sleep(&descriptor, 1, seconds);
         events = rdmo_caller_progress(caller);
@@ -168,11 +164,6 @@ static ucs_status_t await(rdmo_line_t *line)
 static ucs_status_t open_line(rdmo_caller_t *caller, const objrdma_host_t *worker,
                               rdmo_line_t **line_p)
 {
-    const ucp_ep_params_t params = {
-        .field_mask = UCP_EP_PARAM_FIELD_FLAGS | UCP_EP_PARAM_FIELD_SOCK_ADDR,
-        .flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER,
-        .sockaddr = objrdma_host_socket(worker),
-    };
     rdmo_line_t *line = malloc(sizeof(*line));
     ucs_status_t status;
 
@@ -181,7 +172,7 @@ static ucs_status_t open_line(rdmo_caller_t *caller, const objrdma_host_t *worke
     }
     *line = (rdmo_line_t){.caller = caller, .num_users = 1, .worker = *worker};
     ucs_list_add_tail(&caller->lines, &line->link);
-    objrdma_channel_open(&line->channel, &caller->mailbox.worker, params);
+    objrdma_channel_dial(&line->channel, &caller->mailbox.worker, worker);
     status = await(line);
     if (status != UCS_OK) {
         rdmo_line_put(line);

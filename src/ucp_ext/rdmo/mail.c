@@ -22,31 +22,17 @@ static ucs_status_t ignore_message(void *arg, const void *header, size_t header_
     return UCS_OK;
 }
 
-static ucs_status_t set_handler(rdmo_mailbox_t *mailbox, ucp_am_recv_callback_t callback)
-{
-    const ucp_am_handler_param_t handler = {
-        .field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
-                      UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG,
-        .id = mailbox->am_id,
-        .flags = UCP_AM_FLAG_WHOLE_MSG,
-        .cb = callback,
-        .arg = mailbox,
-    };
-
-    return ucp_worker_set_am_recv_handler(mailbox->worker.ucp, &handler);
-}
-
 ucs_status_t rdmo_mailbox_open(rdmo_mailbox_t *mailbox, unsigned role, const objrdma_host_t *host)
 {
     objrdma_worker_t *worker = &mailbox->worker;
     ucs_status_t status;
 
     if (worker->ucp == NULL) {
-        OBJRDMA_TRY(objrdma_worker_open(
-            worker, role | ((host->address.ss_family == AF_INET6) ? OBJRDMA_WORKER_IPV6 : 0)));
+        OBJRDMA_TRY(objrdma_channels_start(worker, role, host));
     }
-    status =
-        (mailbox->am_id < UINT16_MAX) ? set_handler(mailbox, on_message) : UCS_ERR_INVALID_PARAM;
+    status = (mailbox->am_id < UINT16_MAX)
+                 ? objrdma_channels_receive(worker, mailbox->am_id, on_message, mailbox)
+                 : UCS_ERR_INVALID_PARAM;
     if (status == UCS_OK) {
         return UCS_OK;
     }
@@ -66,7 +52,7 @@ void rdmo_mailbox_close(rdmo_mailbox_t *mailbox)
         objrdma_worker_close(&mailbox->worker);
     } else if (mailbox->worker.ucp != NULL) {
         /* UCP warns of each late message that finds no handler. */
-        set_handler(mailbox, ignore_message);
+        objrdma_channels_receive(&mailbox->worker, mailbox->am_id, ignore_message, NULL);
         objrdma_worker_drain(&mailbox->worker);
     }
 }

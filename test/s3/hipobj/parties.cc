@@ -72,11 +72,6 @@ std::string fields::lines() const
     return text;
 }
 
-hipobj_headers_t fields::headers() const
-{
-    return hipobj_headers_of(this);
-}
-
 ucp_objrdma_window_params_t memory_of(bytes &data)
 {
     ucp_objrdma_window_params_t memory{};
@@ -161,7 +156,7 @@ void exchange::take(const reply &answer)
 
 void exchange::turn(int milliseconds)
 {
-    const double left = hipobj_exchange_wake_at(this) - objrdma_monotonic_clock(nullptr);
+    const double left = hipobj_exchange_wake_at(this) - objrdma_now();
     pollfd descriptor{hipobj_exchange_fd(this), POLLIN, 0};
 
     poll(&descriptor, 1, int(std::clamp<double>(left * 1e3 + 1, 0, milliseconds)));

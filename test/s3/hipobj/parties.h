@@ -40,7 +40,10 @@ public:
     fields with(const std::string &name, const std::string &value) const;
 
     std::string lines() const;
-    hipobj_headers_t headers() const;
+    const s3_fields_t *headers() const
+    {
+        return this;
+    }
 };
 
 struct reply {

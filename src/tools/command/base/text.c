@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include "base/report.h"
+#include "object/utf8.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -14,33 +15,17 @@ static bool is_harmless(uint32_t code)
     const bool is_control = (code < 0x20) || ((code >= 0x7f) && (code < 0xa0));
     const bool reorders_or_breaks =
         ((code >= 0x2028) && (code <= 0x202e)) || ((code >= 0x2066) && (code <= 0x2069));
-    const bool is_invalid = ((code >= 0xd800) && (code <= 0xdfff)) || (code > 0x10ffff);
 
-    return !is_control && !reorders_or_breaks && !is_invalid;
+    return !is_control && !reorders_or_breaks;
 }
 
-/* The bytes of the first character, or 0 if it must be escaped. No locale plays a part. */
+/* The bytes of the first character, or 0 if it must be escaped.  */
 static size_t plain_length(const char *text)
 {
-    static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    const size_t length = __builtin_clz(~((uint32_t)bytes[0] << 24)); /* the leading ones */
+    uint32_t code = 0;
+    const size_t length = objrdma_utf8_decode(text, &code);
 
-    if (length == 0) {
-        return is_harmless(bytes[0]);
-    }
-    if ((length < 2) || (length > 4)) {
-        return 0;
-    }
-
-    uint32_t code = bytes[0] & (0x7f >> length);
-    for (size_t i = 1; i < length; ++i) {
-        if ((bytes[i] & 0xc0) != 0x80) {
-            return 0;
-        }
-        code = (code << 6) | (bytes[i] & 0x3f);
-    }
-    return ((code >= least[length]) && is_harmless(code)) ? length : 0;
+    return is_harmless(code) ? length : 0;
 }
 
 static size_t plain_span(const char *text)

@@ -96,8 +96,8 @@ static ucs_status_t set_up(objrdma_ucx_client_t *client, const ucp_objrdma_clien
             objrdma_pins_init(&client->super.pins, HAS(params, EXPORTER) ? params->exporter : NULL,
                               client->server.ip);
     }
-    return (status == UCS_OK) ? objrdma_channels_start(&client->worker, OBJRDMA_WORKER_CLIENT,
-                                                       &client->server, &client->receiver)
+    return (status == UCS_OK) ? objrdma_mail_start(&client->worker, OBJRDMA_WORKER_CLIENT,
+                                                   &client->server, &client->receiver)
                               : status;
 }
 

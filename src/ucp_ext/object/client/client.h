@@ -5,9 +5,9 @@
 #ifndef UCP_OBJRDMA_CLIENT_H
 #define UCP_OBJRDMA_CLIENT_H
 
-#include "object/channel.h"
 #include "object/client/front.h"
 #include "object/host.h"
+#include "object/mail.h"
 
 typedef enum {
     OBJRDMA_CONNECTION_CLOSED,

@@ -6,15 +6,9 @@
 
 void objrdma_connection_open(objrdma_ucx_client_t *client)
 {
-    const ucp_ep_params_t params = {
-        .field_mask = UCP_EP_PARAM_FIELD_FLAGS | UCP_EP_PARAM_FIELD_SOCK_ADDR,
-        .flags = UCP_EP_PARAMS_FLAGS_CLIENT_SERVER,
-        .sockaddr = objrdma_host_socket(&client->server),
-    };
-
     client->state = OBJRDMA_CONNECTION_WAIT_CHALLENGE;
     client->refusal = (objrdma_failure_t){0};
-    objrdma_channel_open(&client->channel, &client->worker, params);
+    objrdma_channel_dial(&client->channel, &client->worker, &client->server);
 }
 
 void objrdma_connection_close(objrdma_ucx_client_t *client)
@@ -26,7 +20,7 @@ void objrdma_connection_close(objrdma_ucx_client_t *client)
 void objrdma_connection_send(objrdma_ucx_client_t *client, objrdma_wire_message_t *message)
 {
     message->session = client->session;
-    objrdma_channel_send(&client->channel, message);
+    objrdma_mail_send(&client->channel, message);
 }
 
 static void answer_challenge(objrdma_ucx_client_t *client, const objrdma_wire_message_t *challenge)

@@ -1,5 +1,7 @@
 #include "object/client/front.h"
 
+#include "uct/objrdma/base/random.h"
+
 #include <stdlib.h>
 
 #define DEFAULT_TIMEOUT      60.0
@@ -108,10 +110,9 @@ void ucp_objrdma_client_unpin(ucp_objrdma_pin_h pin)
 double objrdma_backoff(unsigned retries)
 {
     const unsigned doublings = objrdma_least(retries, 16);
-    uint8_t jitter = 0;
-
     /* Clients that were refused together should not return together. */
-    objrdma_unguessable(&jitter, sizeof(jitter));
+    const uint8_t jitter = objrdma_random();
+
     return objrdma_sooner(FIRST_BACKOFF * (1U << doublings), LONGEST_BACKOFF) *
            (1 - jitter / 1024.0);
 }

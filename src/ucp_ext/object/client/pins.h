@@ -41,14 +41,6 @@ ucs_status_t objrdma_pin_create(objrdma_pins_t *pins, const ucp_objrdma_window_p
                                 ucp_objrdma_pin_h *pin_p);
 void objrdma_pin_destroy(ucp_objrdma_pin_h pin);
 
-/* Lends an open pin that holds `length` bytes, or a whole piece. UCS_INPROGRESS: try later. */
-ucs_status_t objrdma_pin_borrow(objrdma_pins_t *pins, unsigned access, uint64_t length,
-                                ucp_objrdma_request_h user, ucp_objrdma_pin_h *pin_p);
-
-/* Lends memory of that size, beyond the budget if it must, and opens no window on it. */
-ucs_status_t objrdma_pin_reserve(objrdma_pins_t *pins, unsigned access, size_t size,
-                                 ucp_objrdma_request_h user, ucp_objrdma_pin_h *pin_p);
-
 /* A part of the pin's memory. A dma-buf's descriptor stays the pin's. */
 ucp_objrdma_window_params_t objrdma_pin_slice(ucp_objrdma_pin_h pin, uint64_t offset,
                                               size_t length);
@@ -63,5 +55,15 @@ ucs_status_t objrdma_pin_token(ucp_objrdma_pin_h pin, uint64_t offset, uint64_t 
 
 /* NULL for memory that the CPU must not touch. */
 char *objrdma_pin_host_memory(ucp_objrdma_pin_h pin);
+
+/* pool.c */
+
+/* Lends an open pin that holds `length` bytes, or a whole piece. UCS_INPROGRESS: try later. */
+ucs_status_t objrdma_pin_borrow(objrdma_pins_t *pins, unsigned access, uint64_t length,
+                                ucp_objrdma_request_h user, ucp_objrdma_pin_h *pin_p);
+
+/* Lends memory of that size, beyond the budget if it must, and opens no window on it. */
+ucs_status_t objrdma_pin_reserve(objrdma_pins_t *pins, unsigned access, size_t size,
+                                 ucp_objrdma_request_h user, ucp_objrdma_pin_h *pin_p);
 
 #endif

@@ -1,6 +1,8 @@
 /* A request's life, from its turn to its end. */
 #include "object/client/client.h"
 
+#include <unistd.h>
+
 static void send_bare(objrdma_ucx_request_t *request, objrdma_wire_type_t type)
 {
     objrdma_wire_message_t message = {.type = type, .cookie = request->super.opening.cookie};
@@ -58,8 +60,7 @@ static bool send_piece(objrdma_ucx_request_t *request, uint32_t sequence, bool i
 static bool send_opening(objrdma_ucx_request_t *request)
 {
     /* Cookie 0 is the login's. */
-    if (!objrdma_unguessable(&request->super.opening.cookie,
-                             sizeof(request->super.opening.cookie))) {
+    if (getentropy(&request->super.opening.cookie, sizeof(request->super.opening.cookie)) != 0) {
         objrdma_fail(&request->super.failure, OBJRDMA_OUTCOME(LOCAL_FAILED),
                      "the kernel gives no random bytes: %m");
         return false;

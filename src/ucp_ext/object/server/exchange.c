@@ -109,7 +109,7 @@ static void on_ended(objrdma_transfer_t *transfer)
                  });
     reply(exchange,
           OBJRDMA_WIRE_FLAG_LAST | (report->has_used_token ? 0 : OBJRDMA_WIRE_FLAG_UNTOUCHED));
-    server->answered_at = objrdma_monotonic_clock(NULL);
+    server->answered_at = objrdma_now();
     --server->exchanges;
     objrdma_delist(&exchange->link);
     free(exchange->page);

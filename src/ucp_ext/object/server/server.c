@@ -117,7 +117,7 @@ static ucs_status_t start(ucp_objrdma_server_h server, const ucp_objrdma_server_
                                 HAS(params, THREADS) ? params->threads : OBJRDMA_MOVER_THREADS,
                                 HAS(params, STAGING_SIZE) ? &params->staging_size : NULL);
     status = (status == UCS_OK)
-                 ? objrdma_channels_start(&server->worker, 0, &server->host, &server->receiver)
+                 ? objrdma_mail_start(&server->worker, 0, &server->host, &server->receiver)
                  : status;
     return (status == UCS_OK)
                ? objrdma_channels_listen(&server->worker, &server->host, handler, &server->listener)
@@ -195,7 +195,7 @@ static double obey_stop(ucp_objrdma_server_h server)
     }
     return objrdma_list_is_empty(&server->sessions)
                ? 0
-               : server->answered_at + LINGER_SECONDS - objrdma_monotonic_clock(NULL);
+               : server->answered_at + LINGER_SECONDS - objrdma_now();
 }
 
 static void sleep_until_needed(ucp_objrdma_server_h server, double at_most)

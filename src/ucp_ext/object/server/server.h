@@ -2,9 +2,9 @@
 #ifndef UCP_OBJRDMA_SERVER_H
 #define UCP_OBJRDMA_SERVER_H
 
-#include "object/channel.h"
 #include "object/host.h"
 #include "object/login.h"
+#include "object/mail.h"
 #include "object/server/mover.h"
 
 #include <stdatomic.h>

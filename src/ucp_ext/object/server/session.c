@@ -1,6 +1,7 @@
 #include "object/server/server.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static objrdma_session_t *create_session(ucp_objrdma_server_h server)
 {
@@ -14,8 +15,8 @@ static objrdma_session_t *create_session(ucp_objrdma_server_h server)
     if (session == NULL) {
         return NULL;
     }
-    if (!objrdma_unguessable(&session->id.secret, sizeof(session->id.secret)) ||
-        !objrdma_unguessable(session->nonce, sizeof(session->nonce))) {
+    if ((getentropy(&session->id.secret, sizeof(session->id.secret)) != 0) ||
+        (getentropy(session->nonce, sizeof(session->nonce)) != 0)) {
         free(session);
         return NULL;
     }
@@ -42,13 +43,11 @@ static void challenge(objrdma_session_t *session)
         .data_length = sizeof(session->nonce),
     };
 
-    objrdma_channel_send(&session->channel, &message);
+    objrdma_mail_send(&session->channel, &message);
 }
 
 void objrdma_session_accept(ucp_conn_request_h request, void *arg)
 {
-    const ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_CONN_REQUEST,
-                                    .conn_request = request};
     ucp_objrdma_server_h server = arg;
     objrdma_host_t client;
     objrdma_session_t *session =
@@ -59,7 +58,7 @@ void objrdma_session_accept(ucp_conn_request_h request, void *arg)
         return;
     }
     session->client = client;
-    objrdma_channel_open(&session->channel, &server->worker, params);
+    objrdma_channel_accept(&session->channel, &server->worker, request);
     challenge(session);
 }
 
@@ -97,7 +96,7 @@ void objrdma_session_reply(objrdma_session_t *session, objrdma_wire_message_t *r
 {
     reply->type = OBJRDMA_WIRE_REPLY;
     reply->session = session->id;
-    objrdma_channel_send(&session->channel, reply);
+    objrdma_mail_send(&session->channel, reply);
 }
 
 void objrdma_session_refuse(objrdma_session_t *session, uint64_t cookie,

@@ -103,7 +103,7 @@ unsigned ucp_objrdma_rdmo_initiator_progress(ucp_objrdma_rdmo_initiator_h initia
 unsigned ucp_objrdma_rdmo_initiator_wait(ucp_objrdma_rdmo_initiator_h initiator, double seconds)
 {
     rdmo_caller_t *caller = &initiator->caller;
-    const double end = objrdma_monotonic_clock(NULL) + seconds;
+    const double end = objrdma_now() + seconds;
     unsigned events = ucp_objrdma_rdmo_initiator_progress(initiator);
 
     while ((events == 0) && (seconds > 0) && !initiator->is_in_callback) {
@@ -112,7 +112,7 @@ unsigned ucp_objrdma_rdmo_initiator_wait(ucp_objrdma_rdmo_initiator_h initiator,
         events = rdmo_caller_wait(
             caller, objrdma_sooner(seconds, objrdma_timer_until(&caller->timer, wake_at)));
         events += ucp_objrdma_rdmo_initiator_progress(initiator);
-        seconds = end - objrdma_monotonic_clock(NULL);
+        seconds = end - objrdma_now();
     }
     return events;
 }

@@ -9,7 +9,7 @@ static rdmo_slot_t *slot_of(rdmo_inbox_t *inbox, uint32_t sequence)
     return &inbox->slots[sequence % RDMO_WINDOW];
 }
 
-void rdmo_inbox_wake(rdmo_inbox_t *inbox)
+static void wake(rdmo_inbox_t *inbox)
 {
     if ((inbox->queue != NULL) && slot_of(inbox, inbox->next)->is_full) {
         objrdma_enlist(&inbox->queue->owner->ready_inboxes, &inbox->ready_link);
@@ -19,7 +19,7 @@ void rdmo_inbox_wake(rdmo_inbox_t *inbox)
 
 static void on_fetched(rdmo_io_t *io)
 {
-    rdmo_inbox_wake(ucs_container_of(io, rdmo_inbox_t, fetch));
+    wake(ucs_container_of(io, rdmo_inbox_t, fetch));
 }
 
 rdmo_inbox_t *rdmo_inbox_open(rdmo_session_t *session, rdmo_queue_t *queue)
@@ -117,7 +117,7 @@ void rdmo_inbox_store(rdmo_inbox_t *inbox, uint32_t sequence, const rdmo_request
     slot->length = (at - slot->entries) + request->length;
     slot->cause = cause;
     slot->is_full = true;
-    rdmo_inbox_wake(inbox);
+    wake(inbox);
 }
 
 static rdmo_cause_t check_header(const rdmo_inbox_t *inbox, const rdmo_job_t *job)
@@ -227,5 +227,5 @@ void rdmo_inbox_leave_round(rdmo_inbox_t *inbox)
     }
     inbox->is_behind_flush = false;
     inbox->num_logs = 0;
-    rdmo_inbox_wake(inbox);
+    wake(inbox);
 }

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 void rdmo_owner_wake(rdmo_owner_t *owner)
 {
@@ -29,7 +30,7 @@ rdmo_owner_t *rdmo_owner_create(rdmo_worker_t *worker, rdmo_session_t *session)
     ucs_list_head_init(&owner->queues);
     ucs_list_head_init(&owner->ready_inboxes);
     ucs_list_head_init(&owner->round.inboxes);
-    if ((session == NULL) || (objrdma_unguessable(&owner->pass, sizeof(owner->pass)) &&
+    if ((session == NULL) || ((getentropy(&owner->pass, sizeof(owner->pass)) == 0) &&
                               rdmo_remote_memory_reserve(owner))) {
         owner->id = rdmo_table_add(&worker->owners, worker->max_clients, owner);
     }

@@ -3,6 +3,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     /* Endpoints beyond one for each client and queue, for peers that have yet to be admitted. */
@@ -85,7 +86,7 @@ static rdmo_session_t *create_session(rdmo_worker_t *worker, const objrdma_host_
     rdmo_session_t *session = calloc(1, sizeof(*session));
 
     make_room(worker);
-    if ((session != NULL) && objrdma_unguessable(session->nonce, sizeof(session->nonce))) {
+    if ((session != NULL) && (getentropy(session->nonce, sizeof(session->nonce)) == 0)) {
         session->id = rdmo_table_add(&worker->sessions, most_sessions(worker), session);
     }
     if ((session == NULL) || (session->id == 0)) {
@@ -102,8 +103,6 @@ static rdmo_session_t *create_session(rdmo_worker_t *worker, const objrdma_host_
 
 void rdmo_session_accept(ucp_conn_request_h request, void *worker)
 {
-    const ucp_ep_params_t params = {.field_mask = UCP_EP_PARAM_FIELD_CONN_REQUEST,
-                                    .conn_request = request};
     rdmo_worker_t *self = worker;
     rdmo_session_t *session = NULL;
     objrdma_host_t peer;
@@ -119,7 +118,7 @@ void rdmo_session_accept(ucp_conn_request_h request, void *worker)
     const rdmo_reply_t challenge = {
         .type = RDMO_REPLY_CHALLENGE, .data = session->nonce, .length = sizeof(session->nonce)};
 
-    objrdma_channel_open(&session->channel, &self->mailbox.worker, params);
+    objrdma_channel_accept(&session->channel, &self->mailbox.worker, request);
     rdmo_session_send(session, 0, 0, &challenge);
 }
 

@@ -2,6 +2,7 @@
 #include "rdmo/worker/worker.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 void rdmo_region_destroy(rdmo_owner_t *owner, rdmo_region_t *region)
 {
@@ -95,7 +96,7 @@ static rdmo_cause_t create_queue(rdmo_owner_t *owner, rdmo_reply_t *answer)
     rdmo_queue_t *queue = calloc(1, sizeof(*queue));
     uint64_t *secret = &answer->args[1];
 
-    if ((queue != NULL) && objrdma_unguessable(secret, 2 * sizeof(*secret))) {
+    if ((queue != NULL) && (getentropy(secret, 2 * sizeof(*secret)) == 0)) {
         queue->id = rdmo_table_add(&worker->queues, worker->max_queues, queue);
     }
     if ((queue == NULL) || (queue->id == 0)) {

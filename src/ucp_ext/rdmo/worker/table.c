@@ -1,9 +1,9 @@
 #include "rdmo/worker/table.h"
 
-#include "object/login.h"
-
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static bool grow(rdmo_table_t *table)
 {
@@ -27,7 +27,7 @@ uint64_t rdmo_table_add(rdmo_table_t *table, unsigned most, void *value)
         return 0;
     }
     do {
-        if (!objrdma_unguessable(&id, sizeof(id))) {
+        if (getentropy(&id, sizeof(id)) != 0) {
             return 0;
         }
     } while (id < RDMO_TABLE_MAX);

@@ -155,8 +155,8 @@ void ucp_objrdma_rdmo_worker_run(ucp_objrdma_rdmo_worker_h worker)
 
     while (!atomic_exchange(&worker->is_stopping, false)) {
         if (ucp_objrdma_rdmo_worker_progress(worker) > 0) {
-            busy_at = objrdma_monotonic_clock(NULL);
-        } else if (objrdma_monotonic_clock(NULL) - busy_at > RDMO_POLL_SECONDS) {
+            busy_at = objrdma_now();
+        } else if (objrdma_now() - busy_at > RDMO_POLL_SECONDS) {
             sleep_until_needed(worker);
         }
     }

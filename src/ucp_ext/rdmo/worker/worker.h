@@ -287,7 +287,6 @@ rdmo_inbox_t *rdmo_inbox_open(rdmo_session_t *session, rdmo_queue_t *queue);
 void rdmo_inbox_close(rdmo_inbox_t *inbox, rdmo_cause_t cause);
 unsigned rdmo_inboxes_free_closed(rdmo_worker_t *worker);
 
-void rdmo_inbox_wake(rdmo_inbox_t *inbox);
 void rdmo_inbox_store(rdmo_inbox_t *inbox, uint32_t sequence, const rdmo_request_t *request,
                       rdmo_cause_t cause);
 
