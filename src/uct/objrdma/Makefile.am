@@ -12,7 +12,7 @@ back_end = libuct_objrdma_ucx$(UCX_RELEASE).so
 noinst_LTLIBRARIES = libuct_objrdma_ucx.la
 libuct_objrdma_ucx_la_LDFLAGS = -module -avoid-version -shrext $(UCX_RELEASE).so \
 	-rpath $(pkglibdir) $(UCX_LDFLAGS)
-libuct_objrdma_ucx_la_LIBADD = -luct -lucs -lrdmacm -libverbs $(MLX5_LIBS)
+libuct_objrdma_ucx_la_LIBADD = -luct -lucs -lucm -lrdmacm -libverbs $(MLX5_LIBS)
 libuct_objrdma_ucx_la_SOURCES = \
 	abi/abi.h \
 	abi/cache.c \
@@ -94,12 +94,16 @@ libuct_objrdma_ucx_la_SOURCES = \
 	md/device.h \
 	md/gid.c \
 	md/gid.h \
+	md/loan.c \
+	md/loan.h \
 	md/md.c \
 	md/md.h \
 	md/memory.c \
 	md/memory.h \
 	md/port.c \
 	md/port.h \
+	md/room.c \
+	md/room.h \
 	md/source_filter.c \
 	md/source_filter.h \
 	path.h \

@@ -1,5 +1,6 @@
 /* The queue pair of one DC initiator. */
 #include "dc/dc.h"
+#include "md/room.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -13,7 +14,7 @@ static struct ibv_qp *make_qp(const objrdma_queues_t *queues, const objrdma_qp_c
     };
 
     attr.qp_type = IBV_QPT_DRIVER;
-    return mlx5dv_create_qp(queues->device->context, &attr, &dc_attr);
+    return OBJRDMA_WITH_ROOM(mlx5dv_create_qp(queues->device->context, &attr, &dc_attr));
 }
 
 /* From RESET to RTS. The driver refuses any other masks. Returns an errno value. */

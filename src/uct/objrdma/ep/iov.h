@@ -3,7 +3,7 @@
 #define OBJRDMA_IOV_H
 
 #include "ep/ep.h"
-#include "md/memory.h"
+#include "md/loan.h"
 
 typedef struct {
     struct ibv_sge entries[OBJRDMA_MAX_IOV];
@@ -25,7 +25,7 @@ static UCS_F_ALWAYS_INLINE ucs_status_t objrdma_sge_list_add(objrdma_sge_list_t 
     OBJRDMA_TRY(objrdma_ep_within(ep, "the iov count", count, max_count));
 
     for (size_t i = 0; i < count; ++i) {
-        const objrdma_memory_t *memory = iov[i].memh;
+        objrdma_memory_t *memory = iov[i].memh;
         const size_t length = objrdma_iov_length(&iov[i]);
 
         if (length == 0) {
@@ -34,6 +34,7 @@ static UCS_F_ALWAYS_INLINE ucs_status_t objrdma_sge_list_add(objrdma_sge_list_t 
         OBJRDMA_TRY(objrdma_ep_within(ep, "the zcopy length", length, max_length));
         OBJRDMA_TRY(objrdma_ep_within(ep, "the number of bytes with no memory handle",
                                       memory == NULL ? length : 0, 0));
+        OBJRDMA_TRY(objrdma_loan_renew_if_recalled(memory));
         list->entries[list->count++] =
             (struct ibv_sge){(uintptr_t)iov[i].buffer, length, memory->lkey};
         list->length += length;

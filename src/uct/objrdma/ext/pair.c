@@ -4,6 +4,7 @@
  */
 #include "base/random.h"
 #include "ext/pair_port.h"
+#include "md/room.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -85,7 +86,8 @@ static ucs_status_t make_queues(objrdma_pair_qp_t *pair, objrdma_fault_t *fault)
     }
 
     /* The context is not NULL, or the device's users would take this queue's errors for theirs. */
-    pair->cq = ibv_create_cq(context, OBJRDMA_PAIR_DEPTH + 1, pair, pair->channel, 0);
+    pair->cq =
+        OBJRDMA_WITH_ROOM(ibv_create_cq(context, OBJRDMA_PAIR_DEPTH + 1, pair, pair->channel, 0));
     if (pair->cq == NULL) {
         return objrdma_fault_call(fault, "ibv_create_cq", errno);
     }
@@ -99,7 +101,7 @@ static ucs_status_t make_queues(objrdma_pair_qp_t *pair, objrdma_fault_t *fault)
                 .max_recv_sge = 1},
         .qp_type = IBV_QPT_RC,
     };
-    pair->qp = ibv_create_qp(pair->pd, &attr);
+    pair->qp = OBJRDMA_WITH_ROOM(ibv_create_qp(pair->pd, &attr));
     if (pair->qp == NULL) {
         return objrdma_fault_call(fault, "ibv_create_qp", errno);
     }

@@ -5,6 +5,7 @@
  */
 #include "base/random.h"
 #include "ext/ext.h"
+#include "md/room.h"
 
 #include <errno.h>
 
@@ -32,7 +33,8 @@ struct ibv_mr *objrdma_region_pin(struct ibv_pd *pd, const objrdma_region_t *reg
         return objrdma_reg_dmabuf(pd, region->dmabuf_offset, region->length, region->base,
                                   region->dmabuf_fd, access_of(region));
     }
-    return ibv_reg_mr_iova2(pd, region->address, region->length, region->base, access_of(region));
+    return OBJRDMA_WITH_ROOM(
+        ibv_reg_mr_iova2(pd, region->address, region->length, region->base, access_of(region)));
 }
 
 ucs_status_t objrdma_region_pin_failed(const objrdma_region_t *region, int error,

@@ -1,6 +1,7 @@
 #include "md/cache.h"
 
 #include "base/completion.h"
+#include "md/room.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,11 +9,14 @@
 struct objrdma_cache {
     const objrdma_md_t *md;
     ucs_rcache_t *regions;
+    ucs_list_link_t node;
 
     /* UCS evicts only after a registration succeeds, so making room takes a list of our own. */
     pthread_mutex_t lock;
     ucs_list_link_t pinned;
 };
+
+static ucs_list_link_t caches = UCS_LIST_INITIALIZER(&caches, &caches);
 
 /* `may_pin` is NULL for a caller that only looks. */
 static ucs_status_t pin_region(void *context, ucs_rcache_t *regions, void *may_pin,
@@ -77,6 +81,9 @@ ucs_status_t objrdma_cache_open(objrdma_md_t *md, ucs_ternary_auto_value_t mode,
         &cache->regions);
     if (status == UCS_OK && cache->regions != NULL) {
         md->cache = cache;
+        objrdma_room_lock();
+        ucs_list_add_tail(&caches, &cache->node);
+        objrdma_room_unlock();
         return UCS_OK;
     }
 
@@ -92,6 +99,9 @@ ucs_status_t objrdma_cache_open(objrdma_md_t *md, ucs_ternary_auto_value_t mode,
 
 void objrdma_cache_close(objrdma_cache_t *cache)
 {
+    objrdma_room_lock();
+    ucs_list_del(&cache->node);
+    objrdma_room_unlock();
     ucs_rcache_destroy(cache->regions);
     free(cache);
 }
@@ -136,7 +146,7 @@ static bool next_idle_range(objrdma_cache_t *cache, ucs_pgt_region_t *range)
     return is_idle;
 }
 
-bool objrdma_cache_drop_idle(objrdma_cache_t *cache)
+static bool drop_idle(objrdma_cache_t *cache)
 {
     bool has_dropped = false;
     ucs_rcache_region_t *region;
@@ -147,13 +157,28 @@ bool objrdma_cache_drop_idle(objrdma_cache_t *cache)
     pthread_mutex_unlock(&cache->lock);
 
     while (turns-- > 0) {
-        if (next_idle_range(cache, &range) &&
-            objrdma_abi_cache_get(cache->regions, (void *)range.start, range.end - range.start,
+        if (!next_idle_range(cache, &range)) {
+            continue;
+        }
+
+        /* One that was unmapped is not found, but the search unpins it. */
+        has_dropped = true;
+        if (objrdma_abi_cache_get(cache->regions, (void *)range.start, range.end - range.start,
                                   NULL, &region) == UCS_OK) {
             ucs_rcache_region_invalidate(cache->regions, region, on_invalidated, NULL);
             ucs_rcache_region_put(cache->regions, region);
-            has_dropped = true;
         }
+    }
+    return has_dropped;
+}
+
+bool objrdma_caches_drop_idle(void)
+{
+    bool has_dropped = false;
+    objrdma_cache_t *cache;
+
+    ucs_list_for_each(cache, &caches, node) {
+        has_dropped |= drop_idle(cache);
     }
     return has_dropped;
 }

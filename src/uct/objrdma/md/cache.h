@@ -16,7 +16,7 @@ objrdma_memory_t *objrdma_cache_get(objrdma_cache_t *cache, void *address, size_
 void objrdma_cache_put(objrdma_cache_t *cache, objrdma_memory_t *memory,
                        uct_completion_t *invalidated);
 
-/* Unpins what nobody uses. Returns whether there was anything. */
-bool objrdma_cache_drop_idle(objrdma_cache_t *cache);
+/* Under the room's lock. Unpins what nobody uses, and returns whether there was anything. */
+bool objrdma_caches_drop_idle(void);
 
 #endif

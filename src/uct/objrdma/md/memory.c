@@ -3,6 +3,8 @@
 #include "base/completion.h"
 #include "md/cache.h"
 #include "md/dead_keys.h"
+#include "md/loan.h"
+#include "md/room.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -106,19 +108,32 @@ static void log_failure(const objrdma_md_t *md, void *address, size_t length, ui
             length, address, fault->text);
 }
 
-ucs_status_t objrdma_memory_register(objrdma_md_t *md, void *address, size_t length, uint64_t flags,
-                                     uct_mem_h *memh_p)
+ucs_status_t objrdma_memory_register_outright(objrdma_md_t *md, void *address, size_t length,
+                                              uint64_t flags, uct_mem_h *memh_p)
 {
     objrdma_fault_t fault;
 
     ucs_status_t status = register_somehow(md, address, length, flags, memh_p, &fault);
-    if (status == UCS_ERR_NO_MEMORY && md->cache != NULL && objrdma_cache_drop_idle(md->cache)) {
+    if (status == UCS_ERR_NO_MEMORY && objrdma_make_room()) {
         status = register_somehow(md, address, length, flags, memh_p, &fault);
     }
     if (status != UCS_OK) {
         log_failure(md, address, length, flags, &fault);
     }
     return status;
+}
+
+ucs_status_t objrdma_memory_register(objrdma_md_t *md, void *address, size_t length, uint64_t flags,
+                                     uct_mem_h *memh_p)
+{
+    OBJRDMA_TRY(objrdma_memory_register_outright(md, address, length, flags, memh_p));
+
+    /* Where we cache for transfers, UCP does so only for ucp_mem_map, which asks for every right.
+     */
+    if (md->cache == NULL || (flags & UCT_MD_MEM_ACCESS_REMOTE_ATOMIC)) {
+        objrdma_loan_if_cached(md, address, length, flags, memh_p);
+    }
+    return UCS_OK;
 }
 
 ucs_status_t objrdma_memory_register_dmabuf(objrdma_md_t *md, void *address, size_t length,
@@ -150,8 +165,15 @@ ucs_status_t objrdma_memory_deregister(objrdma_md_t *md, uct_mem_h memh,
 {
     objrdma_memory_t *memory = memh;
 
+    if (memory->is_loan && (memory = objrdma_loan_end(memory)) == NULL) {
+        objrdma_complete(invalidated, UCS_OK);
+        return UCS_OK;
+    }
     if (invalidated != NULL) {
+        /* Else a thread that makes room could hold the last reference, and run the completion. */
+        objrdma_room_lock();
         memory->is_invalidated = true;
+        objrdma_room_unlock();
     }
     if (memory->is_cached) {
         objrdma_cache_put(md->cache, memory, invalidated);
@@ -166,11 +188,14 @@ ucs_status_t objrdma_memory_deregister(objrdma_md_t *md, uct_mem_h memh,
     return status;
 }
 
-void objrdma_memory_pack_key(uct_mem_h memh, void *bytes)
+ucs_status_t objrdma_memory_pack_key(uct_mem_h memh, void *bytes)
 {
+    OBJRDMA_TRY(objrdma_loan_renew_if_recalled(memh));
+
     const uint32_t key = htobe32(((const objrdma_memory_t *)memh)->mr->rkey);
 
     memcpy(bytes, &key, sizeof(key));
+    return UCS_OK;
 }
 
 uct_rkey_t objrdma_memory_unpack_key(const void *bytes)

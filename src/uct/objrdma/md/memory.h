@@ -4,14 +4,18 @@
 
 #include "md/md.h"
 
+#include <stdatomic.h>
+
 #define OBJRDMA_PACKED_KEY_SIZE sizeof(uint32_t)
 
 /* What a uct_mem_h points at. */
 typedef struct {
-    ucs_rcache_region_t region; /* this and `node` are used only if it is cached */
-    ucs_list_link_t node;
+    ucs_rcache_region_t region; /* used only if it is cached */
+    ucs_list_link_t node;       /* in its cache, or among the loans */
     struct ibv_mr *mr;
     uint32_t lkey;
+    atomic_bool is_recalled; /* a loan whose keys are void */
+    bool is_loan;
     bool is_cached;
     bool is_invalidated; /* a peer may still try its key */
 } objrdma_memory_t;
@@ -28,6 +32,10 @@ ucs_status_t objrdma_memory_unpin(const objrdma_md_t *md, const objrdma_memory_t
 ucs_status_t objrdma_memory_register(objrdma_md_t *md, void *address, size_t length, uint64_t flags,
                                      uct_mem_h *memh_p);
 
+/* The same, but never as a loan. */
+ucs_status_t objrdma_memory_register_outright(objrdma_md_t *md, void *address, size_t length,
+                                              uint64_t flags, uct_mem_h *memh_p);
+
 /* For memory that UCX has turned into a dma-buf. Peers still name it by `address`. */
 ucs_status_t objrdma_memory_register_dmabuf(objrdma_md_t *md, void *address, size_t length,
                                             uint64_t flags, int fd, size_t offset,
@@ -37,7 +45,7 @@ ucs_status_t objrdma_memory_register_dmabuf(objrdma_md_t *md, void *address, siz
 ucs_status_t objrdma_memory_deregister(objrdma_md_t *md, uct_mem_h memh,
                                        uct_completion_t *invalidated);
 
-void objrdma_memory_pack_key(uct_mem_h memh, void *bytes);
+ucs_status_t objrdma_memory_pack_key(uct_mem_h memh, void *bytes);
 uct_rkey_t objrdma_memory_unpack_key(const void *bytes);
 
 #endif

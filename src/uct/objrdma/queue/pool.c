@@ -1,4 +1,5 @@
 #include "queue/pool.h"
+#include "md/room.h"
 
 #include <errno.h>
 #include <stdalign.h>
@@ -45,7 +46,7 @@ static ucs_status_t map_data(chunk_t *chunk, const objrdma_pool_params_t *params
     }
 
     void *start = (void *)objrdma_align_up((uintptr_t)chunk->mapping, params->alignment);
-    chunk->mr = ibv_reg_mr(params->pd, start, size, params->access);
+    chunk->mr = OBJRDMA_WITH_ROOM(ibv_reg_mr(params->pd, start, size, params->access));
     if (chunk->mr == NULL) {
         const int error = errno;
 

@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "base/watch.h"
+#include "md/room.h"
 #include "queue/wr_id.h"
 
 #include <errno.h>
@@ -84,8 +85,8 @@ static ucs_status_t open_cq(objrdma_queues_t *queues, objrdma_device_user_t *use
 
     /* Providers add an entry and round up to a power of two; one less spares them a doubling. */
     queues->tx_cq_len -= queues->tx_cq_len > 2 * OBJRDMA_TXQ_RESERVE;
-    queues->cq = ibv_create_cq(queues->device->context, (int)(queues->tx_cq_len + rx_len), user,
-                               queues->channel, 0);
+    queues->cq = OBJRDMA_WITH_ROOM(ibv_create_cq(
+        queues->device->context, (int)(queues->tx_cq_len + rx_len), user, queues->channel, 0));
     if (queues->cq == NULL) {
         return objrdma_fault_call(fault, "ibv_create_cq", errno);
     }
@@ -100,9 +101,9 @@ static ucs_status_t open_landing(objrdma_queues_t *queues, objrdma_fault_t *faul
     }
 
     memset(page, 0, LANDING_SIZE);
-    queues->landing =
+    queues->landing = OBJRDMA_WITH_ROOM(
         ibv_reg_mr(queues->pd, page, LANDING_SIZE,
-                   objrdma_device_sink_access(queues->device) | IBV_ACCESS_REMOTE_READ);
+                   objrdma_device_sink_access(queues->device) | IBV_ACCESS_REMOTE_READ));
     if (queues->landing == NULL) {
         const int error = errno;
 

@@ -1,5 +1,6 @@
 #include "queue/rxq.h"
 
+#include "md/room.h"
 #include "queue/wr_id.h"
 
 #include <errno.h>
@@ -64,7 +65,7 @@ ucs_status_t objrdma_rxq_open_shared(struct ibv_pd *pd, const objrdma_rx_layout_
         return objrdma_fault_no_memory(fault);
     }
 
-    rxq->srq = ibv_create_srq(pd, &attr);
+    rxq->srq = OBJRDMA_WITH_ROOM(ibv_create_srq(pd, &attr));
     if (rxq->srq == NULL) {
         const int error = errno;
 
