@@ -12,7 +12,7 @@ lib_LTLIBRARIES = libucp_objrdma.la
 libucp_objrdma_la_LDFLAGS = -version-info 0:0:0 -Wl,--version-script=$(srcdir)/libucp_objrdma.map \
 	-Wl,-Bsymbolic-functions $(RPATH_OF_LIBRARIES) $(UCX_LDFLAGS)
 libucp_objrdma_la_LIBADD = ../uct/objrdma/libuct_objrdma.la -lucp -lucs
-libucp_objrdma_la_SOURCES = base/error.c base/error.h
+libucp_objrdma_la_SOURCES = base/error.c base/error.h base/mapping.c base/mapping.h
 EXTRA_libucp_objrdma_la_DEPENDENCIES = libucp_objrdma.map
 EXTRA_DIST = libucp_objrdma.map
 

@@ -1,4 +1,5 @@
 /* The owner of memory: its keys and queues, on a worker in this process or in another. */
+#include "base/mapping.h"
 #include "rdmo/caller.h"
 #include "rdmo/worker/worker.h"
 
@@ -222,6 +223,9 @@ static ucs_status_t register_key(ucp_objrdma_rdmo_key_h key,
         OBJRDMA_TRY(export_region(key, params, token));
         command.data = (const uint8_t *)token;
         command.length = strlen(token) + 1;
+    } else {
+        /* No registration checks it here, and an initiator's request would crash the process. */
+        OBJRDMA_TRY(objrdma_check_writable(params->address, params->length));
     }
     OBJRDMA_TRY(call(key->client, command, "make a key", &answer));
     key->id = answer.args[0];
