@@ -288,6 +288,33 @@ TEST_F(dc_pool, receiver_that_takes_nothing_does_not_keep_the_initiator)
     EXPECT_SAME(numbered_messages(count + 1), test.peers[0].receive(count + 1));
 }
 
+TEST_F(dc_pool, receivers_whose_queues_are_full_hold_up_no_other_peer)
+{
+    star test(one_initiator);
+    std::deque<node> crowd;
+    std::deque<endpoint> floods;
+
+    /* Each of three senders gets credits for half of a queue. */
+    for (size_t i = 0; i < 2; ++i) {
+        test.add(dc.with("RX_QUEUE_LEN", "16")).connect();
+        test.peers[i].paused = true;
+        for (uint8_t sender = 1; sender <= 2; ++sender) {
+            floods.emplace_back(crowd.emplace_back(dc), test.peers[i].address)
+                .send_all(numbered_messages(8, sender));
+            ASSERT_OK(floods.back().flush());
+        }
+    }
+    endpoint &other = test.add(dc);
+    test.spokes[0].send_or_queue(numbered_message(0));
+    test.spokes[1].send_or_queue(numbered_message(0));
+    EXPECT_WORKS(test.hub, other, test.peers[2]);
+
+    for (size_t i = 0; i < 2; ++i) {
+        test.peers[i].paused = false;
+        EXPECT_SAME(numbered_messages(1), sent_by(0, test.peers[i].receive(17)));
+    }
+}
+
 TEST_F(dc_pool, rc_and_dc_peers_share_one_iface)
 {
     star test(one_initiator);

@@ -33,6 +33,8 @@ typedef struct {
     ucs_list_link_t free;    /* initiators */
     ucs_list_link_t held;    /* initiators, longest held first */
     ucs_list_link_t waiters; /* connections */
+    unsigned stalled_looks;  /* at the waiters, since an initiator last changed hands */
+    double next_look;
 } objrdma_dc_t;
 
 static inline objrdma_dc_t *objrdma_dc_of(objrdma_path_t *path)

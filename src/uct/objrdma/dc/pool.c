@@ -5,10 +5,15 @@
  */
 #include "dc/dc.h"
 
+#include "base/clock.h"
+
 #include <limits.h>
 
+#define LOOK_INTERVAL 0.25
+
 enum {
-    REQUESTS_PER_TURN = 32 /* while others wait */
+    REQUESTS_PER_TURN = 32, /* while others wait */
+    LOOKS_PER_STALL = 5     /* counted, not timed, so that a worker's own absence is no stall */
 };
 
 static objrdma_dci_t *dci_of(const objrdma_conn_t *conn)
@@ -34,6 +39,7 @@ static void lend(objrdma_dc_t *dc, objrdma_dci_t *dci, objrdma_conn_t *conn)
     ucs_list_add_tail(&dc->held, &dci->node);
     objrdma_delist(&conn->path_node);
     conn->txq = &dci->txq;
+    dc->stalled_looks = 0;
 }
 
 static void take_back(objrdma_dci_t *dci)
@@ -105,6 +111,39 @@ static void ask_holders_to_drain(objrdma_dc_t *dc)
     }
 }
 
+static void wait_in_line(objrdma_dc_t *dc, objrdma_conn_t *conn)
+{
+    if (objrdma_list_is_empty(&conn->path_node)) {
+        ucs_list_add_tail(&dc->waiters, &conn->path_node);
+        objrdma_conn_schedule_at(conn, objrdma_now() + LOOK_INTERVAL);
+    }
+}
+
+/*
+ * A send to a receiver whose shared queue is full holds its initiator until that receiver makes
+ * progress, which may depend on a waiter's message. So a pool that stands still is doubled.
+ */
+static void relieve_if_stalled(objrdma_dc_t *dc)
+{
+    const double now = objrdma_now();
+    objrdma_fault_t fault;
+    objrdma_dci_t *dci;
+
+    if (now < dc->next_look) {
+        return;
+    }
+    dc->next_look = now + LOOK_INTERVAL;
+    if (++dc->stalled_looks < LOOKS_PER_STALL) {
+        return;
+    }
+
+    for (unsigned count = dc->num_initiators; count > 0 && !objrdma_list_is_empty(&dc->waiters) &&
+                                              objrdma_dci_create(dc, &dci, &fault) == UCS_OK;
+         --count) {
+        pass_on(dc, dci);
+    }
+}
+
 static bool acquire(objrdma_dc_t *dc, objrdma_conn_t *conn)
 {
     if (objrdma_list_is_empty(&dc->waiters)) {
@@ -119,7 +158,7 @@ static bool acquire(objrdma_dc_t *dc, objrdma_conn_t *conn)
         ask_holders_to_drain(dc);
     }
     if (objrdma_conn_may_post(conn)) {
-        objrdma_enlist(&dc->waiters, &conn->path_node);
+        wait_in_line(dc, conn);
     }
     return false;
 }
@@ -150,6 +189,10 @@ void objrdma_dc_settle(objrdma_conn_t *conn)
     objrdma_dc_t *dc = objrdma_dc_of(conn->path);
 
     if (conn->txq == NULL) {
+        if (!objrdma_list_is_empty(&conn->path_node)) {
+            relieve_if_stalled(dc);
+            objrdma_conn_schedule_at(conn, dc->next_look);
+        }
         return;
     }
 
@@ -157,7 +200,7 @@ void objrdma_dc_settle(objrdma_conn_t *conn)
     dci->is_unused = false;
     if (is_drained(dci) && !objrdma_list_is_empty(&dc->waiters)) {
         if (dci->holder_wants_more) {
-            objrdma_enlist(&dc->waiters, &conn->path_node);
+            wait_in_line(dc, conn);
         }
         take_back(dci);
         pass_on(dc, dci);
