@@ -30,6 +30,7 @@ libuct_objrdma_ucx_la_SOURCES = \
 	base/ip.c \
 	base/ip.h \
 	base/list.h \
+	base/lock_limit.h \
 	base/map.c \
 	base/map.h \
 	base/random.h \
@@ -102,6 +103,8 @@ libuct_objrdma_ucx_la_SOURCES = \
 	md/memory.h \
 	md/port.c \
 	md/port.h \
+	md/remap.c \
+	md/remap.h \
 	md/room.c \
 	md/room.h \
 	md/source_filter.c \

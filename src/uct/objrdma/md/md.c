@@ -2,6 +2,7 @@
 
 #include "md/cache.h"
 #include "md/dead_keys.h"
+#include "md/remap.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -87,6 +88,7 @@ static ucs_status_t init(objrdma_md_t *md, struct ibv_device *hardware, const ch
         goto err_close_device;
     }
 
+    objrdma_report_remaps();
     md->memory_types = find_memory_types();
     md->has_dmabuf = takes_dmabuf(md->pd);
     md->dead_keys = objrdma_dead_keys_create();

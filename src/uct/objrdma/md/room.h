@@ -1,4 +1,4 @@
-/* At the locked-memory limit, registrations that are only cached give way to whatever needs room.
+/* At the locked-memory limit, idle registrations give way to whatever needs the room.
  */
 #ifndef OBJRDMA_ROOM_H
 #define OBJRDMA_ROOM_H

@@ -1,5 +1,6 @@
 /* The RC path: one queue pair for each connection. */
 #include "conn/conn.h"
+#include "md/room.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -31,7 +32,7 @@ static struct ibv_qp *make_qp_for(const objrdma_queues_t *queues, const objrdma_
         attr.cap.max_recv_wr = has_frames ? max_ring_depth(queues) : 1;
         attr.cap.max_recv_sge = 1;
     }
-    return ibv_create_qp_ex(queues->device->context, &attr);
+    return OBJRDMA_WITH_ROOM(ibv_create_qp_ex(queues->device->context, &attr));
 }
 
 static struct ibv_qp *make_qp(const objrdma_queues_t *queues, const objrdma_qp_caps_t *caps)
