@@ -294,16 +294,16 @@ TEST_F(dc_pool, receivers_whose_queues_are_full_hold_up_no_other_peer)
     std::deque<node> crowd;
     std::deque<endpoint> floods;
 
-    /* Each of three senders gets credits for half of a queue. */
+    /* Each sender gets credits for half of a queue, so three overfill it. */
     for (size_t i = 0; i < 2; ++i) {
         test.add(dc.with("RX_QUEUE_LEN", "16")).connect();
         test.peers[i].paused = true;
-        for (uint8_t sender = 1; sender <= 2; ++sender) {
+        for (uint8_t sender = 1; sender <= 3; ++sender) {
             floods.emplace_back(crowd.emplace_back(dc), test.peers[i].address)
                 .send_all(numbered_messages(8, sender));
-            ASSERT_OK(floods.back().flush());
         }
     }
+    settle(100);
     endpoint &other = test.add(dc);
     test.spokes[0].send_or_queue(numbered_message(0));
     test.spokes[1].send_or_queue(numbered_message(0));
@@ -311,7 +311,7 @@ TEST_F(dc_pool, receivers_whose_queues_are_full_hold_up_no_other_peer)
 
     for (size_t i = 0; i < 2; ++i) {
         test.peers[i].paused = false;
-        EXPECT_SAME(numbered_messages(1), sent_by(0, test.peers[i].receive(17)));
+        EXPECT_SAME(numbered_messages(1), sent_by(0, test.peers[i].receive(3 * 8 + 1)));
     }
 }
 

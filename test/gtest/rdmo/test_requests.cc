@@ -3,6 +3,9 @@
 #include "forger.h"
 #include "ucp/ucp_node.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 class rdmo_requests : public checked_test_with<place>
 {
 };
@@ -92,6 +95,25 @@ static void expect_pointers(rdmo_trio &trio)
     ASSERT_OK(trio.stream.append(alias, "too long"));
     EXPECT_EQ("1 of 4, from 3: User-defined limit was reached", trio.stream.flush().summary());
     EXPECT_EQ("abcde", owner.records().substr(100));
+}
+
+TEST_P(rdmo_requests, a_key_must_name_writable_memory)
+{
+    const size_t page = getpagesize();
+    rdmo_trio trio(GetParam());
+    const mapping pages(zeros(3 * page));
+    const auto start = reinterpret_cast<uintptr_t>(pages.data);
+
+    ASSERT_EQ(0, mprotect(pages.data + page, page, PROT_READ));
+    EXPECT_THROW(trio.owner.make_key(start + page, 8), std::runtime_error);
+    EXPECT_THROW(trio.owner.make_key(start, page + 1), std::runtime_error);
+    EXPECT_SAYS("mapped", ucp_objrdma_last_error());
+    EXPECT_THROW(trio.owner.make_key(8, 8), std::runtime_error);
+    EXPECT_THROW(trio.owner.make_key(start + 2 * page, SIZE_MAX), std::runtime_error);
+    ucp_objrdma_rdmo_key_destroy(trio.owner.make_key(start, page));
+
+    ASSERT_OK(trio.stream.append(trio.owner.log, "still works"));
+    EXPECT_FLUSHED(trio.stream);
 }
 
 TEST_P(rdmo_requests, appends_scatters_and_fences)
