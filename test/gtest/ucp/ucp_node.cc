@@ -9,6 +9,17 @@
 
 const ucp_request_param_t DEFAULTS = {};
 
+on_throw::on_throw(std::function<void()> undo) : m_undo(std::move(undo))
+{
+}
+
+on_throw::~on_throw()
+{
+    if (std::uncaught_exceptions() > m_exceptions) {
+        m_undo();
+    }
+}
+
 ucs_status_t finish(ucs_status_ptr_t request)
 {
     if (!UCS_PTR_IS_PTR(request)) {
@@ -49,6 +60,7 @@ ucp_node::ucp_node(const ucp_options &options) : options(options)
     params.field_mask = UCP_PARAM_FIELD_FEATURES;
     params.features = options.features;
     require_ok(ucp_init(&params, nullptr, &context), "ucp_init");
+    const on_throw close_context([&] { ucp_cleanup(context); });
 
     ucp_worker_params_t worker_params = {};
     worker_params.field_mask = UCP_WORKER_PARAM_FIELD_THREAD_MODE;
@@ -195,6 +207,7 @@ ucp_region::ucp_region(const ucp_node &owner, const ucp_node &user, const bytes 
     params.address = data;
     params.length = size;
     require_ok(ucp_mem_map(m_context, &params, &m_memh), "ucp_mem_map");
+    const on_throw unmap([&] { ucp_mem_unmap(m_context, m_memh); });
 
     void *packed;
     size_t length;

@@ -24,6 +24,19 @@ struct ucp_options {
     std::string devices = test_device();
 };
 
+/** Undoes a step of a constructor if a later one throws, since no destructor runs then. */
+class on_throw
+{
+public:
+    explicit on_throw(std::function<void()> undo);
+    on_throw(const on_throw &) = delete;
+    ~on_throw();
+
+private:
+    std::function<void()> m_undo;
+    int m_exceptions = std::uncaught_exceptions();
+};
+
 /** For calls that need no options. */
 extern const ucp_request_param_t DEFAULTS;
 
