@@ -59,6 +59,7 @@ objrdma_SOURCES = \
     command/subcommands.h \
     command/token.c
 
+include $(srcdir)/command/aws/sources.am
 include $(srcdir)/command/base/sources.am
 include $(srcdir)/command/bench/sources.am
 include $(srcdir)/command/client/sources.am

@@ -1,8 +1,13 @@
 /* objrdma: serves and moves objects by RDMA. */
 #include "subcommands.h"
 
-#include "base/system.h"
+#include "base/signals.h"
 #include "base/text.h"
+#include "bench/bench.h"
+#include "copy/cp.h"
+#include "doctor/doctor.h"
+#include "rdmo/rdmo.h"
+#include "serve/serve.h"
 
 #include <errno.h>
 #include <fcntl.h>

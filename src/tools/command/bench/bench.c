@@ -1,6 +1,6 @@
 #include "bench/bench.h"
 
-#include "base/system.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "bench/objects.h"
 #include "bench/rdmo.h"

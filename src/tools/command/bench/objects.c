@@ -1,8 +1,10 @@
 #include "bench/objects.h"
 
-#include "base/system.h"
+#include "base/random.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "bench/samples.h"
+#include "object/timer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -45,7 +47,7 @@ static void start_request(run_t *run, job_t *job)
     params.pin = job->pin;
     params.buffer = job->buffer;
     params.length = run->size;
-    job->start = seconds_now();
+    job->start = objrdma_now();
     if (run->operation(run->client, &params, &job->request) != UCS_OK) {
         fail(run, job, EXIT_FAILED, ucp_objrdma_last_error());
     }
@@ -60,7 +62,7 @@ static void end_request(run_t *run, job_t *job)
     } else if ((result->bytes != run->size) || (result->crc32c != job->crc32c)) {
         fail(run, job, EXIT_FAILED, "its bytes are not those that were sent");
     } else {
-        samples_add(&run->samples, seconds_now() - job->start);
+        samples_add(&run->samples, objrdma_now() - job->start);
         run->samples.via = via_name(result->via);
     }
     ucp_objrdma_request_free(job->request);
@@ -82,7 +84,7 @@ static void repeat(run_t *run, unsigned count, double end)
                 end_request(run, job);
             }
             if ((job->request == NULL) && goes_on &&
-                ((count > 0) ? (started < count) : (seconds_now() < end))) {
+                ((count > 0) ? (started < count) : (objrdma_now() < end))) {
                 start_request(run, job);
                 ++started;
             }
@@ -103,9 +105,9 @@ static void measure(run_t *run, const char *name, operation_t operation)
     repeat(run, run->options->jobs, 0);
     run->samples.count = 0;
 
-    const double start = seconds_now();
+    const double start = objrdma_now();
     repeat(run, run->options->count, start + run->options->seconds);
-    run->samples.seconds = seconds_now() - start;
+    run->samples.seconds = objrdma_now() - start;
     if ((run->code == EXIT_DONE) && (run->samples.count > 0)) {
         samples_print(&run->samples, run->options->is_json);
     }

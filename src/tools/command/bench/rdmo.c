@@ -1,10 +1,12 @@
 #include "bench/rdmo.h"
 
 #include "base/json.h"
-#include "base/system.h"
+#include "base/random.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "bench/contenders.h"
 #include "bench/samples.h"
+#include "object/timer.h"
 #include "rdmo/secret.h"
 
 #include <stdlib.h>
@@ -137,12 +139,12 @@ static bool time_pass(bench_t *bench, operation_kind_t operation, way_t way, boo
 
     fill_with_noise(work->source, work->count * work->size);
     *work->pointer = (uintptr_t)work->records;
-    start = seconds_now();
+    start = objrdma_now();
     if (!move(bench, operation, way)) {
         return false;
     }
     if (counts) {
-        samples_add(&bench->times[operation][way], seconds_now() - start);
+        samples_add(&bench->times[operation][way], objrdma_now() - start);
     }
     if (!has_arrived(work, operation)) {
         report("after the flush of %s %s, the target's memory is wrong",
@@ -155,7 +157,7 @@ static bool time_pass(bench_t *bench, operation_kind_t operation, way_t way, boo
 /* Pass 0 only connects, and lets the pools grow. */
 static bool time_passes(bench_t *bench)
 {
-    const double end = seconds_now() + LEAST_SECONDS;
+    const double end = objrdma_now() + LEAST_SECONDS;
 
     for (unsigned pass = 0; (bench->passes == 0) || (pass <= bench->passes); ++pass) {
         for (unsigned turn = 0; turn < OPERATIONS * WAYS; ++turn) {
@@ -164,7 +166,7 @@ static bool time_passes(bench_t *bench)
                 return false;
             }
         }
-        if ((bench->passes == 0) && (pass >= LEAST_PASSES) && (seconds_now() >= end)) {
+        if ((bench->passes == 0) && (pass >= LEAST_PASSES) && (objrdma_now() >= end)) {
             bench->passes = pass;
         }
     }

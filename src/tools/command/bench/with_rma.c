@@ -1,7 +1,6 @@
 /* The benchmark's work, done with plain UCP over the same transport. */
 #include "bench/contenders.h"
 
-#include "base/system.h"
 #include "object/timer.h"
 #include "object/worker.h"
 #include "uct/objrdma/base/fault.h"
@@ -92,8 +91,8 @@ static void *serve(void *arg)
 
     while (!self->is_stopping) {
         if (ucp_worker_progress(self->target.ucp) > 0) {
-            busy_at = seconds_now();
-        } else if (seconds_now() - busy_at < POLL_SECONDS) {
+            busy_at = objrdma_now();
+        } else if (objrdma_now() - busy_at < POLL_SECONDS) {
             sched_yield();
         } else if (objrdma_worker_arm(&self->target, &descriptor)) {
             objrdma_sleep(&descriptor, 1, NAP_SECONDS);
@@ -148,8 +147,8 @@ static ucs_status_t finish(with_rma_t *self, ucs_status_ptr_t request)
         if (ucp_worker_progress(self->initiator.ucp) > 0) {
             continue;
         }
-        deadline = (deadline == 0) ? seconds_now() + TIMEOUT_SECONDS : deadline;
-        if (seconds_now() > deadline) {
+        deadline = (deadline == 0) ? objrdma_now() + TIMEOUT_SECONDS : deadline;
+        if (objrdma_now() > deadline) {
             status = UCS_ERR_TIMED_OUT;
             break;
         }

@@ -1,6 +1,6 @@
 #include "client/session.h"
 
-#include "base/system.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "client/s3.h"
 

@@ -1,6 +1,7 @@
 #include "copy/batch.h"
 
-#include "base/system.h"
+#include "base/signals.h"
+#include "object/timer.h"
 
 /* A relay sleeps on one of its two clients, and must not starve the other. */
 #define RELAY_SECONDS 0.05
@@ -26,7 +27,7 @@ static void collect(batch_t *batch)
 
 static void draw(batch_t *batch)
 {
-    const double now = seconds_now();
+    const double now = objrdma_now();
     progress_t progress = batch->done;
     bool has_total = true;
 

@@ -1,6 +1,6 @@
 #include "copy/channel.h"
 
-#include "base/system.h"
+#include "base/signals.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "copy/cp.h"
 
-#include "base/system.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "copy/plan.h"
 

@@ -1,11 +1,12 @@
 #include "copy/draft.h"
 
 #include "base/beneath.h"
-#include "base/system.h"
+#include "base/random.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>

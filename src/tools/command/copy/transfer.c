@@ -1,14 +1,12 @@
 #include "copy/transfer.h"
 
 #include "base/beneath.h"
-#include "base/json.h"
-#include "base/system.h"
 #include "base/text.h"
-#include "client/s3.h"
+#include "copy/output.h"
+#include "object/timer.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -24,7 +22,7 @@ transfer_t *transfer_create(const char *source, const char *target)
                              .feed.fd = -1,
                              .draft.parent = -1,
                              .size = UCP_OBJRDMA_SIZE_UNKNOWN,
-                             .start = seconds_now()};
+                             .start = objrdma_now()};
     return transfer;
 }
 
@@ -122,15 +120,9 @@ bool transfer_awaits_source(const transfer_t *transfer)
             (waiting == 0));
 }
 
-/* The put's, in a relay. */
-static const ucp_objrdma_result_t *result_of(const transfer_t *transfer)
-{
-    return ucp_objrdma_request_result((transfer->put != NULL) ? transfer->put : transfer->get);
-}
-
 uint64_t transfer_bytes(const transfer_t *transfer)
 {
-    return (transfer->code == EXIT_DONE) ? result_of(transfer)->bytes : 0;
+    return (transfer->code == EXIT_DONE) ? transfer_result(transfer)->bytes : 0;
 }
 
 uint64_t transfer_size(const transfer_t *transfer)
@@ -177,67 +169,17 @@ static void settle(transfer_t *transfer)
     }
 }
 
-static bool has_used_http(ucp_objrdma_via_t via)
-{
-    return (via == UCP_OBJRDMA_VIA_HTTP) || (via == UCP_OBJRDMA_VIA_MIXED);
-}
-
-/* A relay has gone by RDMA, or by HTTP, only if both halves have. */
-static ucp_objrdma_via_t via_of(const transfer_t *transfer)
-{
-    const ucp_objrdma_via_t last = result_of(transfer)->via;
-    const ucp_objrdma_via_t first =
-        (transfer->get != NULL) ? ucp_objrdma_request_result(transfer->get)->via : last;
-
-    if ((first != last) && (has_used_http(first) || has_used_http(last))) {
-        return UCP_OBJRDMA_VIA_MIXED;
-    }
-    return (first == UCP_OBJRDMA_VIA_RDMA) ? first : last; /* S3 does not say RC or DC */
-}
-
-static void print_success(const transfer_t *transfer, const transfer_output_t *output)
-{
-    const ucp_objrdma_result_t *result = result_of(transfer);
-    const double seconds = seconds_now() - transfer->start;
-    const char *via = via_name(via_of(transfer));
-
-    if (output->is_verbose) {
-        report("copied %s%s%s, CRC32C %08" PRIx32 ", from %s to %s",
-               text_of_size((double)result->bytes).text, (via != NULL) ? " via " : "",
-               (via != NULL) ? via : "", result->crc32c, transfer->source, transfer->target);
-    }
-    if (output->json != NULL) {
-        json_t *line =
-            json_pack("{so so sI sf so ss?}", "source", json_of_text(transfer->source), "target",
-                      json_of_text(transfer->target), "bytes", (json_int_t)result->bytes, "seconds",
-                      seconds, "crc32c", json_sprintf("%08" PRIx32, result->crc32c), "via", via);
-
-        s3_describe(transfer->get, line);
-        s3_describe(transfer->put, line);
-        report_status("");
-        json_print_line(output->json, line);
-        fflush(output->json);
-    }
-}
-
-static void print_token(ucp_objrdma_request_h request)
-{
-    if ((request != NULL) && (ucp_objrdma_request_result(request)->token[0] != '\0')) {
-        report("token %s", ucp_objrdma_request_result(request)->token);
-    }
-}
-
 exit_code_t transfer_finish(transfer_t *transfer, const transfer_output_t *output)
 {
     if (output->is_verbose) {
-        print_token(transfer->get);
-        print_token(transfer->put);
+        output_token(transfer->get);
+        output_token(transfer->put);
     }
     settle(transfer);
 
     const exit_code_t code = transfer->code;
     if (code == EXIT_DONE) {
-        print_success(transfer, output);
+        output_success(transfer, output);
     }
     if (transfer->put != NULL) {
         ucp_objrdma_request_free(transfer->put);

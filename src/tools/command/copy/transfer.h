@@ -44,6 +44,12 @@ bool transfer_has_ended(transfer_t *transfer);
 /* Whether the next thing to happen is the get's. */
 bool transfer_awaits_source(const transfer_t *transfer);
 
+/* The put's, in a relay. */
+static inline const ucp_objrdma_result_t *transfer_result(const transfer_t *transfer)
+{
+    return ucp_objrdma_request_result((transfer->put != NULL) ? transfer->put : transfer->get);
+}
+
 uint64_t transfer_bytes(const transfer_t *transfer);
 uint64_t transfer_size(const transfer_t *transfer);
 

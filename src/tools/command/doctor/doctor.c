@@ -1,6 +1,6 @@
 #include "doctor/doctor.h"
 
-#include "base/system.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "client/session.h"
 #include "doctor/checks.h"

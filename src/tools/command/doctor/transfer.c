@@ -1,6 +1,6 @@
 #include "doctor/checks.h"
 
-#include "base/system.h"
+#include "base/random.h"
 #include "base/text.h"
 #include "client/session.h"
 #include "serve/own_server.h"

@@ -1,6 +1,6 @@
 #include "rdmo/rdmo.h"
 
-#include "base/system.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "rdmo/secret.h"
 

@@ -1,6 +1,6 @@
 #include "serve/own_server.h"
 
-#include "base/system.h"
+#include "base/random.h"
 #include "base/text.h"
 
 #include <ftw.h>

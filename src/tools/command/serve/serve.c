@@ -1,6 +1,6 @@
 #include "serve/serve.h"
 
-#include "base/system.h"
+#include "base/signals.h"
 #include "base/text.h"
 #include "serve/s3.h"
 

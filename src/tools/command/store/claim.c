@@ -5,7 +5,7 @@
 #include "store/private.h"
 
 #include "base/beneath.h"
-#include "base/system.h"
+#include "object/timer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -23,13 +23,13 @@ static int lock_path(const store_t *store, const char *path)
                                .l_whence = SEEK_SET,
                                .l_start = ucp_objrdma_crc32c(0, path, strlen(path)) >> 2,
                                .l_len = 1};
-    const double end = seconds_now() + PATIENCE_SECONDS;
+    const double end = objrdma_now() + PATIENCE_SECONDS;
     const int fd =
         openat(store->uploads, "../" LAYOUT_FILE, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 
     while ((fd >= 0) && (fcntl(fd, F_OFD_SETLK, &byte) != 0)) {
         errno = (errno == EACCES) ? EAGAIN : errno;
-        if ((errno != EAGAIN) || (seconds_now() > end)) {
+        if ((errno != EAGAIN) || (objrdma_now() > end)) {
             close_keeping_errno(fd);
             return -1;
         }

@@ -6,8 +6,9 @@
 #include "store/private.h"
 
 #include "base/beneath.h"
-#include "base/system.h"
+#include "base/random.h"
 #include "base/tree.h"
+#include "object/timer.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -84,7 +85,7 @@ static tree_step_t remove_if_abandoned(const tree_entry_t *entry, void *hidden)
 
 static void sweep_if_due(store_t *store)
 {
-    const long now = (long)seconds_now();
+    const long now = (long)objrdma_now();
     long due = store->next_sweep;
 
     if ((now >= due) &&

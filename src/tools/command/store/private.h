@@ -35,13 +35,17 @@ typedef struct {
     struct stat status;
 } object_t;
 
-/* names.c */
+/* refusal.c */
 
 outcome_t store_refuse(const call_t *call, outcome_t outcome, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+outcome_t store_refuse_key(const call_t *call, const char *reason);
+
 /* Explains errno. `action` is such as "write the object". */
 outcome_t store_fail(const call_t *call, const char *action);
+
+/* names.c */
 
 outcome_t store_check_bucket(const call_t *call);
 
