@@ -148,6 +148,11 @@ static void load_back_end(void)
  */
 ucs_status_t ucs_module_global_init(void)
 {
+    /* A private, renamed copy scans the same path. The program may open the real one later. */
+    if (find_in_libuct("uct_query_components") == NULL) {
+        return UCS_OK;
+    }
+
     void *first = dlopen(LOADER, RTLD_LAZY | RTLD_NOLOAD);
     const objrdma_ext_t *(*load)(const char **) =
         first != NULL ? dlsym(first, "uct_objrdma_extension") : NULL;
