@@ -11,11 +11,16 @@ noinst_LTLIBRARIES = libcommon.la
 libcommon_la_LIBADD = $(OBJECTS_LIBS) -lexpat
 libcommon_la_SOURCES =
 
-# The client.
+# The client, for the library and for the command.
+noinst_LTLIBRARIES += libclient.la
+libclient_la_LIBADD = libcommon.la -lucs -lcurl
+libclient_la_SOURCES =
+
+# The linker drops what the client does not use of libinternal.
 lib_LTLIBRARIES = libucp_objrdma_s3.la
-libucp_objrdma_s3_la_LDFLAGS = -version-info 0:0:0 \
+libucp_objrdma_s3_la_LDFLAGS = -version-info 0:0:0 -Wl,--gc-sections \
 	-Wl,--version-script=$(srcdir)/libucp_objrdma_s3.map $(RPATH_OF_LIBRARIES) $(UCX_LDFLAGS)
-libucp_objrdma_s3_la_LIBADD = libcommon.la ../ucp_ext/libucp_objrdma.la -lucs -lcurl
+libucp_objrdma_s3_la_LIBADD = libclient.la ../ucp_ext/libinternal.la ../ucp_ext/libucp_objrdma.la
 libucp_objrdma_s3_la_SOURCES =
 EXTRA_libucp_objrdma_s3_la_DEPENDENCIES = libucp_objrdma_s3.map
 EXTRA_DIST = libucp_objrdma_s3.map

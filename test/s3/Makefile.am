@@ -7,7 +7,8 @@ AM_CFLAGS = $(BASE_CFLAGS)
 AM_CXXFLAGS = $(BASE_CXXFLAGS)
 AM_LDFLAGS = -no-install $(UCX_LDFLAGS)
 LDADD = $(top_builddir)/src/s3/libgateway.la $(top_builddir)/src/s3/libucp_objrdma_s3.la \
-	$(top_builddir)/src/ucp_ext/libucp_objrdma.la -lucp -lucs -lcurl -libverbs -ldl
+	$(top_builddir)/src/ucp_ext/libucp_objrdma.la $(top_builddir)/src/ucp_ext/libinternal.la \
+	-lucp -lucs -lcurl -libverbs -ldl
 
 s3_gtest_LDADD = $(LDADD) -lgtest_main -lgtest
 s3_gtest_SOURCES =
