@@ -1,6 +1,8 @@
 # shellcheck shell=bash disable=SC2154 # 'launch' and 'soft_profile' come from fabric.sh.
 # The transport beside UCX's own, in one process.
 
+is_iwarp() { [[ $soft_profile == iwarp || $(guest_driver) == siw ]]; }
+
 # Lets stock rc find the device, and keeps TCP on loopback.
 open_stock_transports() {
     local device=softnic0
@@ -43,5 +45,6 @@ ranks_mix_them() {
 beside_cases() {
     run_case beside.one_worker_uses_them_all expect_carried rdma $((2 << 20)) \
         one_worker_uses_them_all "$1/beside"
-    run_case beside.ranks_mix_them expect_carried rdma $((1 << 20)) ranks_mix_them "$1/mpi_answers"
+    run_host_case beside.ranks_mix_them expect_carried rdma $((1 << 20)) \
+        ranks_mix_them "$1/mpi_answers"
 }

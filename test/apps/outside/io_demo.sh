@@ -1,8 +1,6 @@
 # shellcheck shell=bash disable=SC2154 # 'launch' and 'soft_profile' come from fabric.sh.
 # UCX's io_demo, a storage client and server in peer error mode that check their data.
 
-is_iwarp() { [[ $soft_profile == iwarp || $(guest_driver) == siw ]]; }
-
 # Its listener is rdmacm's, which /proc does not show. wait_for_io_demo PID
 wait_for_io_demo() {
     until grep -qs 'started listener' server.log; do
@@ -13,13 +11,12 @@ wait_for_io_demo() {
 
 # io_demo_pair ITERATIONS OPTION...
 io_demo_pair() {
-    local port server address=192.0.2.1 iterations=$1
+    local port server iterations=$1
     shift
     port=$(free_port)
     # UCX's own connection manager has to find softnic too.
-    [[ -z $soft_profile ]] || address=127.0.0.1
     export SOFTNIC_STOCK_UCX=y UCX_SOCKADDR_TLS_PRIORITY=rdmacm
-    if is_iwarp; then
+    if [[ $soft_profile == iwarp ]]; then
         export UCX_TLS=objrdma,tcp UCX_SOCKADDR_TLS_PRIORITY=tcp SOFTNIC_STOCK_UCX=n
     fi
 
@@ -27,7 +24,7 @@ io_demo_pair() {
     server=$!
     wait_for_io_demo "$server"
     "${launch[@]}" io_demo -p "$port" -q -o read,write -i "$iterations" -w 4 -c 1 "$@" \
-        "$address" >client.log 2>&1 || fail "the client ended with status $?"
+        127.0.0.1 >client.log 2>&1 || fail "the client ended with status $?"
     expect_match "Client exit with status 'OK'" "$(<client.log)"
 
     # It serves until it is interrupted, and softnic writes its counts at an orderly exit.

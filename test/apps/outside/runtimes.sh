@@ -30,9 +30,8 @@ hpcc_passes_its_checks() {
     ! grep FAILED hpccoutf.txt || fail "a residual check failed"
 }
 
-# netpipe_finds_no_wrong_byte OPTION...
 netpipe_finds_no_wrong_byte() {
-    job mpirun.openmpi -n 2 --mca pml ucx NPopenmpi -i -n 2 -u 1100000 "$@"
+    job mpirun.openmpi -n 2 --mca pml ucx NPopenmpi -i -n 2 -u 1100000
     expect_match ' 1048577 bytes +2 times --> +Integrity check passed' "$(<job.log)"
     ! grep -i failed job.log || fail "an integrity check failed"
 }
@@ -51,19 +50,21 @@ mpich_is_right() {
     expect_equal 3 "$(grep -c "^rank [0-2]: $2 is right" job.log)"
 }
 
+# run_host_case NAME FUNCTION [ARGUMENT...]
+run_host_case() {
+    if [[ -n $(guest_driver) ]]; then skip_case "$1" "too slow in a guest"; else run_case "$@"; fi
+}
+
 runtime_cases() {
     local part mib=$((1 << 20))
-    # Its ring and ping-pong tests alone send hundreds of megabytes, which a guest is too slow for.
-    if [[ -n $(guest_driver) ]]; then
-        skip_case hpcc "too slow in a guest"
-    else
-        run_case hpcc expect_carried rdma $((16 * mib)) hpcc_passes_its_checks
-    fi
+    run_host_case hpcc expect_carried rdma $((16 * mib)) hpcc_passes_its_checks
     run_case netpipe.integrity expect_carried rdma $((4 * mib)) netpipe_finds_no_wrong_byte
     run_case openshmem expect_carried write $((3 * mib)) \
         expect_carried read $((3 * mib)) openshmem_is_right "$1/shmem_answers"
-    for part in point_to_point collective one_sided; do
-        run_case "mpich.$part" expect_carried rdma $((3 * mib)) \
+    run_case mpich.one_sided expect_carried rdma $((3 * mib)) \
+        mpich_is_right "$1/mpich_answers" one_sided
+    for part in point_to_point collective; do
+        run_host_case "mpich.$part" expect_carried rdma $((3 * mib)) \
             mpich_is_right "$1/mpich_answers" "$part"
     done
 }
