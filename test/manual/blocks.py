@@ -13,7 +13,9 @@ MOVES_BYTES = re.compile(r"objrdma (cp|doctor|bench)|ucx_perftest|mpirun|\./obje
 
 
 def runnable(page: Page, *languages: str) -> list[Block]:
-    return [block for block in page.blocks() if block.language in languages and not block.is_excused]
+    return [
+        block for block in page.blocks() if block.language in languages and not block.is_excused
+    ]
 
 
 def check_marks(page: Page) -> None:
@@ -21,9 +23,11 @@ def check_marks(page: Page) -> None:
     for block in page.blocks():
         where = f"{page.path.name}:{block.line}"
         expect(not block.mark or block.is_excused or block.needs, f"{where}: unknown mark")
-        expect(block.is_excused or block.language in ("sh", "console", "c", "json", "text"),
-               f"{where}: nothing runs this block; name its language, or put "
-               "'<!-- not run: REASON -->' above it")
+        expect(
+            block.is_excused or block.language in ("sh", "console", "c", "json", "text"),
+            f"{where}: nothing runs this block; name its language, or put "
+            "'<!-- not run: REASON -->' above it",
+        )
         if block.language == "json":
             json.loads(block.text)
         elif block.language == "sh":
@@ -34,7 +38,8 @@ def check_marks(page: Page) -> None:
 def run_commands(page: Page, sandbox: Sandbox) -> None:
     """A page is one shell session."""
     script = "".join(
-        block.text for block in runnable(page, "sh")
+        block.text
+        for block in runnable(page, "sh")
         if set(block.needs) <= sandbox.setup.extra_tools.keys()
     )
     sandbox.run(script)
@@ -56,7 +61,9 @@ def run_code(page: Page, sandbox: Sandbox) -> None:
     commands = "\n".join(re.findall(r"^ \* \$ (.*)", source, re.M))
     for number, block in enumerate(runnable(page, "c"), 1):
         expect(f"@{number}@" in source, f"{frame.name} leaves out the block of line {block.line}")
-        source = source.replace(f"@{number}@", f'#line {block.line + 1} "{page.path.name}"\n{block.text}')
+        source = source.replace(
+            f"@{number}@", f'#line {block.line + 1} "{page.path.name}"\n{block.text}'
+        )
     (sandbox.directory / "main.c").write_text(sandbox.localize(source.split("*/", 1)[1]))
     sandbox.run(
         f"cc -std=c11 -Wall -Werror -I{CODE.parents[2]}/contrib/softnic main.c -o main "

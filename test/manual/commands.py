@@ -47,10 +47,14 @@ def conventions(command: str, sandbox: Sandbox) -> None:
     version = sandbox.run("pkg-config --modversion ucp-objrdma")
     expect_equal(f"{program} {version}", sandbox.run(f"{command} --version --help"), "--version")
     refusal = sandbox.attempt(f"{command} --no-such-option --help")
-    expect_equal((125 if program == "objrdma-run" else 2, ""), (refusal.returncode, refusal.stdout), "refusal")
+    expect_equal(
+        (125 if program == "objrdma-run" else 2, ""),
+        (refusal.returncode, refusal.stdout),
+        "refusal",
+    )
     expect(f"{command} --help" in refusal.stderr, f"it does not point to --help: {refusal.stderr}")
     if program == "objrdma":
-        asked = sandbox.run(command.replace("objrdma", "objrdma help"))
+        asked = sandbox.run(command.replace("objrdma", "objrdma help") + " --")
         expect_equal(sandbox.run(f"{command} --help"), asked, "objrdma help")
 
 
@@ -61,7 +65,10 @@ def manual_page(command: str, sandbox: Sandbox) -> None:
         expect(wanted in text, f"it lacks {wanted}")
     for name, section in re.findall(r"\\fB([\w-]+)\\fR\((\d)\)", text):
         other = folder / f"man{section}/{name}.{section}"
-        expect(not re.search(r"^\|.*\|$|\]\(|`", other.read_text(), re.M), f"Markdown is left in {other}")
+        expect(
+            not re.search(r"^\|.*\|$|\]\(|`", other.read_text(), re.M),
+            f"Markdown is left in {other}",
+        )
 
 
 def complete(sandbox: Sandbox, *lines: str) -> list[list[str]]:
@@ -107,7 +114,12 @@ def completed_words(sandbox: Sandbox) -> None:
     }
     expect_equal(wanted, dict(zip(wanted, complete(sandbox, *wanted))), "offers")
 
-    for command, option in ("env", "--soft"), ("env", "--load"), ("ls", "--rdma"), ("ls", "--dialect"):
+    for command, option in (
+        ("env", "--soft"),
+        ("env", "--load"),
+        ("ls", "--rdma"),
+        ("ls", "--dialect"),
+    ):
         (values,) = complete(sandbox, f"objrdma {command} {option}=")
         refusal = sandbox.attempt(f"objrdma {command} {option}=? --help").stderr
         listed = re.search(r"([\w-]+), ([\w-]+) or ([\w-]+)", refusal)
@@ -115,7 +127,12 @@ def completed_words(sandbox: Sandbox) -> None:
 
 
 def documented_options(sandbox: Sandbox) -> None:
-    for name, command in ("s3-gateway", "serve"), ("s3-client", "cp"), ("rdmo", "rdmo"), ("using", "env"):
+    for name, command in (
+        ("s3-gateway", "serve"),
+        ("s3-client", "cp"),
+        ("rdmo", "rdmo"),
+        ("using", "env"),
+    ):
         real = options_in(help_of(sandbox, f"objrdma {command}"))
         rows = list(page(name).rows("Option"))
         expect(rows, f"{name} has no table of options")
@@ -124,22 +141,38 @@ def documented_options(sandbox: Sandbox) -> None:
             expect(set(options) <= real.keys(), f"{name}: {command} lacks one of {options}")
             for option, default in zip(options, row.get("Default", "").split(", ")):
                 number = default.strip("`").replace(",", "")
-                expect(not number[:1].isdigit() or f"(default: {number})" in real[option],
-                       f"{name} has {default} for {option}{real[option]}")
+                expect(
+                    not number[:1].isdigit() or f"(default: {number})" in real[option],
+                    f"{name} has {default} for {option}{real[option]}",
+                )
 
 
 def exit_codes(sandbox: Sandbox) -> None:
     wanted = {
-        "objrdma": 2, "objrdma nothing": 2, "objrdma help nothing": 2, "objrdma cp weights.bin": 2,
-        "objrdma ls": 2, "objrdma rm": 2, "objrdma token": 2, "objrdma env more": 2,
-        "objrdma bench --jobs 0": 2, "objrdma bench rdmo --count 0": 2, "objrdma doctor a b": 2,
-        "objrdma rdmo --listen storage1:18610": 2, "objrdma serve --listen storage1:18610": 2,
-        "objrdma token 12:34": 1, "objrdma env >/dev/full": 1, "objrdma doctor storage1:18610": 1,
+        "objrdma": 2,
+        "objrdma nothing": 2,
+        "objrdma help nothing": 2,
+        "objrdma cp weights.bin": 2,
+        "objrdma ls": 2,
+        "objrdma rm": 2,
+        "objrdma token": 2,
+        "objrdma env more": 2,
+        "objrdma bench --jobs 0": 2,
+        "objrdma bench rdmo --count 0": 2,
+        "objrdma doctor a b": 2,
+        "objrdma rdmo --listen storage1:18610": 2,
+        "objrdma serve --listen storage1:18610": 2,
+        "objrdma token 12:34": 1,
+        "objrdma env >/dev/full": 1,
+        "objrdma doctor storage1:18610": 1,
         "objrdma serve --listen storage1:18600 /srv/objects": 1,
         "objrdma bench ucx://storage1:18610": 5,
         "AWS_SECRET_ACCESS_KEY=wrong objrdma bench ucx://storage1": 4,
     }
-    for server, absent in ("ucx://storage1/", "ucx://storage1:18610/"), ("s3://", "--endpoint-url http://gateway:18610 s3://"):
+    for server, absent in ("ucx://storage1/", "ucx://storage1:18610/"), (
+        "s3://",
+        "--endpoint-url http://gateway:18610 s3://",
+    ):
         for use in "cp {}models/2026/{} copy", "ls {}models/2026/{}", "rm -r {}models/2025{}":
             name = "" if use.startswith("rm") else "weights.bin"
             wanted["objrdma " + use.format(server, name + "-not")] = 3
@@ -149,11 +182,18 @@ def exit_codes(sandbox: Sandbox) -> None:
         wanted[f"objrdma cp weights.bin {server}models/"] = 0
     wanted["objrdma rm -r s3://models/2025-not"] = 0
 
-    runs = [f"status=0; ({line}) >out 2>errors || status=$?; echo $status $(grep -c . errors)" for line in wanted]
+    runs = [
+        f"status=0; ({line}) >out 2>errors || status=$?; echo $status $(grep -c . errors)"
+        for line in wanted
+    ]
     answers = sandbox.run(SERVER + "\n".join(runs)).splitlines()
     expect_equal(len(wanted), len(answers), "answers")
-    wrong = [f"{line}: {answer}" for (line, status), answer in zip(wanted.items(), answers)
-             if int(answer.split()[0]) != status or (status and answer.endswith(" 0") and "doctor" not in line)]
+    wrong = [
+        f"{line}: {answer}"
+        for (line, status), answer in zip(wanted.items(), answers)
+        if int(answer.split()[0]) != status
+        or (status and answer.endswith(" 0") and "doctor" not in line)
+    ]
     expect(not wrong, "these gave another status, or no message:\n" + "\n".join(wrong))
 
     documented = {int(row["Status"]) for row in page("command").rows("Status")}

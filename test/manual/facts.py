@@ -25,8 +25,11 @@ def documented_defaults(name: str) -> dict[str, str]:
 
 def expect_same_items(code: dict[str, str], manual: dict[str, str]) -> None:
     expect(code, "found no setting in the code")
-    expect(code == manual, f"only in the code: {code.items() - manual.items()}; "
-                           f"only in the manual: {manual.items() - code.items()}")
+    expect(
+        code == manual,
+        f"only in the code: {code.items() - manual.items()}; "
+        f"only in the manual: {manual.items() - code.items()}",
+    )
 
 
 def transport_settings(sandbox: Sandbox) -> None:
@@ -48,15 +51,19 @@ def softnic_settings() -> None:
     source = (ROOT / "contrib/softnic/settings.c").read_text()
     code = re.findall(r'\{"(\w+)", &\w+_type,\s*"(.*?)"', source)
     # The page says these in words.
-    expect_same_items({name: "" if value == "none" else value for name, value in code},
-                      documented_defaults("softnic"))
+    expect_same_items(
+        {name: "" if value == "none" else value for name, value in code},
+        documented_defaults("softnic"),
+    )
 
 
 def other_variables() -> None:
     source = product_source()
     read = set(re.findall(r'getenv\("(\w+)"\)', source))
     read |= set(re.findall(r'"((?:AWS|OBJRDMA)_[A-Z0-9_]+)"', source))
-    manual = {name for row in page("settings").rows("Variable") for name in code_in(row["Variable"])}
+    manual = {
+        name for row in page("settings").rows("Variable") for name in code_in(row["Variable"])
+    }
     expect(read <= manual, f"settings.md lacks {read - manual}")
     unread = {name for name in manual if f'"{name}"' not in source}
     expect(not unread, f"no program reads {unread}")
@@ -76,7 +83,9 @@ def messages(sandbox: Sandbox) -> None:
         text = of_ucx if row["Message"].startswith("UCX's") else literals
         expect(code_in(row["Message"]), f"this row quotes nothing: {row}")
         for message in code_in(row["Message"]):
-            for part in re.split(r"\b(?:(?:1\.)?N|A|B|DEVICE|PORT|NAME|DIR|ADDRESS)\b|:|[()]", message):
+            for part in re.split(
+                r"\b(?:(?:1\.)?N|A|B|DEVICE|PORT|NAME|DIR|ADDRESS)\b|:|[()]", message
+            ):
                 # One format, "%s failed", serves every call.
                 wanted = re.sub(r"(.+) failed$", r"\n\1\n", part.strip())
                 if part.strip() not in text and wanted not in text:
@@ -100,4 +109,6 @@ def links() -> None:
 def readme_lists_every_page() -> None:
     readme, *manual = all_pages()
     listed = "".join(row["Page"] for row in readme.rows("Page"))
-    expect_equal([], [each.name for each in manual if f"docs/{each.path.name}" not in listed], "unlisted")
+    expect_equal(
+        [], [each.name for each in manual if f"docs/{each.path.name}" not in listed], "unlisted"
+    )

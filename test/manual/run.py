@@ -34,12 +34,23 @@ def cases(sandbox: Sandbox) -> Iterator[tuple[str, Case]]:
         if blocks.runnable(page, "c"):
             yield f"code.{page.name}", partial(blocks.run_code, page)
     for command in commands.all_commands(sandbox):
-        for check in commands.examples, commands.conventions, commands.manual_page, commands.completed_options:
+        for check in (
+            commands.examples,
+            commands.conventions,
+            commands.manual_page,
+            commands.completed_options,
+        ):
             yield f"{check.__name__}.{command.replace(' ', '-')}", partial(check, command)
     single: list[Case] = [
-        commands.completed_words, commands.documented_options, commands.exit_codes,
-        facts.transport_settings, facts.softnic_settings, facts.other_variables, facts.messages,
-        facts.links, facts.readme_lists_every_page,
+        commands.completed_words,
+        commands.documented_options,
+        commands.exit_codes,
+        facts.transport_settings,
+        facts.softnic_settings,
+        facts.other_variables,
+        facts.messages,
+        facts.links,
+        facts.readme_lists_every_page,
     ]
     yield from ((case.__name__, case) for case in single)
 
@@ -52,7 +63,9 @@ def passes(name: str, case: Case, setup: Setup) -> bool:
             else:
                 case()
         except (AssertionError, OSError, ValueError, subprocess.SubprocessError) as failure:
-            print(textwrap.indent(str(failure), "    "), f"FAIL manual.{name}", sep="\n", flush=True)
+            print(
+                textwrap.indent(str(failure), "    "), f"FAIL manual.{name}", sep="\n", flush=True
+            )
             return False
     print(f"PASS manual.{name}", flush=True)
     return True

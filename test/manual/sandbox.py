@@ -13,12 +13,12 @@ from pathlib import Path
 from pages import ROOT
 
 # The hosts and ports that the manual may name.
-HOSTS = re.compile(r"(?<![\w/.-])(?:storage1|node1|10\.1\.0\.5)\b|(?<=//)(?:storage1|gateway|10\.1\.0\.5)\b")
+HOSTS = re.compile(r"\b(?:storage1|node1|(?<=//)gateway|10\.1\.0\.5)\b")
 PORTS = re.compile(r"(?:(?<=127\.0\.0\.1:)|(?<=-p ))[1-9]\d{3,4}\b")
 
 # Nothing else is on PATH, so a block that lacks its mark cannot install or change anything.
-TOOLS = """as base64 bash cat cc cmp curl dirname env grep head ibv_devinfo ld mkdir mpirun pkg-config sed sh
-    sleep tar ucx_info ucx_perftest""".split()
+TOOLS = """as base64 bash cat cc cmp curl dirname env grep head ibv_devinfo ld mkdir mpirun
+    pkg-config sed sh sleep tar ucx_info ucx_perftest""".split()
 
 PROLOGUE = f"""set -e -o pipefail
 . {ROOT}/contrib/lib/ports.sh
@@ -85,7 +85,7 @@ class Sandbox:
             "logs/today": "a line",
             "etc/rdmo.secret": "a-long-secret",
             "hosts": "localhost slots=3",
-            "request.txt": f"X-Amz-Rdma-Token: {'0' * 15}1:00100000:0018a2d4:0001:0012b7:0:{'0' * 32}",
+            "request.txt": f"X-Amz-Rdma-Token: {1:016}:{1:08}:{1:08}:0001:0012b7:0:{0:032}",
             "program": f"#!/bin/sh\nexec {self.setup.mpi_program} point_to_point",
         }.items():
             (self.directory / name).write_text(text + "\n")
@@ -108,8 +108,10 @@ class Sandbox:
         named = re.findall(r"\b(?:ucx|https?)://([^/:\s]+)", text)
         named += re.findall(r"\b\d+(?:\.\d+){3}\b", text)
         expect(set(named) <= {"127.0.0.1"}, f"it names hosts that are not the manual's: {named}")
-        expect(not re.search(r"objrdma (serve|rdmo)\b(?!.*(127\.0\.0\.1|--help))", text),
-               "a server would listen beyond loopback")
+        expect(
+            not re.search(r"objrdma (serve|rdmo)\b(?!.*(127\.0\.0\.1|--help))", text),
+            "a server would listen beyond loopback",
+        )
         text = re.sub(r"(?<= )/(srv/objects|etc/rdmo\.secret)", r"./\1", text)
         return re.sub(r"\bPREFIX\b", str(self.setup.prefix), text)
 
@@ -122,8 +124,14 @@ class Sandbox:
                 lines += [f"wait_for_listener {port} $!" for port in PORTS.findall(line)]
         command = ["bash", "-c", PROLOGUE + "\n".join(lines)]
         with subprocess.Popen(
-            command, cwd=self.directory, env=self.environment, text=True, start_new_session=True,
-            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+            command,
+            cwd=self.directory,
+            env=self.environment,
+            text=True,
+            start_new_session=True,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
         ) as shell:
             try:
                 output, errors = shell.communicate(timeout=int(os.getenv("APPS_TIMEOUT", "90")))

@@ -122,6 +122,15 @@ static void prepare_process(void)
     report_take_over_ucx_log();
 }
 
+/* One further word may name a command below this one. No other may turn help into a real run. */
+static exit_code_t show_help(const subcommand_t *subcommand, char **words)
+{
+    const bool has_word = (words[1] != NULL) && (words[1][0] != '-');
+    char *line[] = {words[0], has_word ? words[1] : "--help", "--help", NULL};
+
+    return subcommand->run(3, line);
+}
+
 int main(int argc, char **argv)
 {
     arguments_t arguments = {0};
@@ -130,18 +139,12 @@ int main(int argc, char **argv)
     options_parse(&parser, argc, argv, &arguments);
     prepare_process();
 
-    if (arguments.wants_help) {
-        /* "help cp" becomes "cp --help". */
-        memmove(argv + arguments.position - 1, argv + arguments.position,
-                (argc - arguments.position) * sizeof(*argv));
-        argv[argc - 1] = "--help";
-        --arguments.position;
-    }
-
     char *name = text_format("objrdma %s", arguments.subcommand->name);
     argv[arguments.position] = name;
     exit_code_t code =
-        arguments.subcommand->run(argc - arguments.position, argv + arguments.position);
+        arguments.wants_help
+            ? show_help(arguments.subcommand, argv + arguments.position)
+            : arguments.subcommand->run(argc - arguments.position, argv + arguments.position);
     free(name);
 
     if ((fflush(stdout) != 0) || ferror(stdout)) {

@@ -55,6 +55,8 @@ function table_row(    cells, count, i, meaning) {
     }
     if (in_table)
         definition(inline(cells[2]), meaning)
+    else if (header[2] !~ /^(Command|Option|Setting|Variable)?$/)
+        paragraph(inline(header[2]) ":")
     in_table = 1
 }
 

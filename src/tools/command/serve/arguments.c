@@ -162,9 +162,10 @@ static const struct argp_option options[] = {
     {"s3", OPTION_S3, "HOST:PORT", .doc = "Serve S3 there, with RDMA for clients that ask for it"},
     {"tls-cert", OPTION_TLS_CERT, "FILE", .doc = "Serve HTTPS with this PEM certificate chain"},
     {"tls-key", OPTION_TLS_KEY, "FILE", .doc = "The certificate's private key"},
-    {"max-connections", OPTION_MAX_CONNECTIONS, "N", .doc = "Open at a time (default: 512)"},
-    {"max-sessions", OPTION_MAX_SESSIONS, "N", .doc = "Of hipobj-rc-v2 (default: 256)"},
-    {"session-memory", OPTION_SESSION_MEMORY, "SIZE", .doc = "For those, in all (default: 1G)"},
+    {"max-connections", OPTION_MAX_CONNECTIONS, "N", .doc = "Open connections (default: 512)"},
+    {"max-sessions", OPTION_MAX_SESSIONS, "N", .doc = "Open hipobj-rc-v2 sessions (default: 256)"},
+    {"session-memory", OPTION_SESSION_MEMORY, "SIZE",
+     .doc = "Staging for all sessions (default: 1G)"},
     {"session-timeout", OPTION_SESSION_TIMEOUT, "SECONDS",
      .doc = "From a session's PREPARE to its READY (default: 10)"},
     {0}};
