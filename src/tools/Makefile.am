@@ -45,11 +45,13 @@ endif
 objrdma_CPPFLAGS = $(BASE_CPPFLAGS) -include $(top_builddir)/config.h -I$(srcdir)/command \
     -I$(top_srcdir)/src -I$(top_srcdir)/src/ucp_ext $(UCX_CPPFLAGS)
 objrdma_CFLAGS = $(BASE_CFLAGS)
-objrdma_LDFLAGS = $(UCX_LDFLAGS)
-objrdma_LDADD = liblaunch.la ../ucp_ext/libucp_objrdma.la -lucp -lucs -libverbs -ljansson
+objrdma_LDFLAGS = $(RPATH_OF_PROGRAMS) $(UCX_LDFLAGS)
+# It calls the libraries' internals, so it links their code and not them.
+objrdma_LDADD = liblaunch.la
 if HAVE_S3
-objrdma_LDADD += ../s3/libgateway.la ../s3/libucp_objrdma_s3.la
+objrdma_LDADD += ../s3/libgateway.la ../s3/libclient.la
 endif
+objrdma_LDADD += ../ucp_ext/libinternal.la ../ucp_ext/liberror.la -lucp -lucs -libverbs -ljansson
 
 objrdma_SOURCES = \
     command/env.c \

@@ -93,6 +93,7 @@ EXTRA_DIST = \
 	ucp/test_worker.cc \
 	ucp/ucp_node.cc \
 	ucp/ucp_node.h \
+	uct/test_batch.cc \
 	uct/test_event.cc \
 	uct/test_failure.cc \
 	uct/test_flush.cc \

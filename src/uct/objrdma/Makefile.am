@@ -27,6 +27,7 @@ libuct_objrdma_ucx_la_SOURCES = \
 	base/completion.h \
 	base/fault.c \
 	base/fault.h \
+	base/incidents.h \
 	base/ip.c \
 	base/ip.h \
 	base/list.h \
