@@ -105,4 +105,5 @@ def declared(include: Path, flags: list[str]) -> Facts:
         path = Path(folder, "probe.o")
         options = ["-g", "-fno-eliminate-unused-debug-types"]
         output_of(*compiler, *options, "-c", "-o", path, "-", text=source)
-        return {key: value for entry in read_entries(path) for key, value in facts_of(entry).items()}
+        entries = read_entries(path)
+    return {key: value for entry in entries for key, value in facts_of(entry).items()}
