@@ -51,8 +51,6 @@ libuct_objrdma_ucx_la_SOURCES = \
 	cm/paths.c \
 	cm/peer.c \
 	cm/private.h \
-	cm/qpn.c \
-	cm/qpn.h \
 	conn/batch.c \
 	conn/batch.h \
 	conn/conn.c \
@@ -104,6 +102,8 @@ libuct_objrdma_ucx_la_SOURCES = \
 	md/memory.h \
 	md/port.c \
 	md/port.h \
+	md/qpn.c \
+	md/qpn.h \
 	md/remap.c \
 	md/remap.h \
 	md/room.c \

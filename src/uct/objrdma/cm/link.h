@@ -3,7 +3,7 @@
 #define OBJRDMA_LINK_H
 
 #include "cm/hello.h"
-#include "cm/qpn.h"
+#include "md/qpn.h"
 #include "path.h"
 
 #include <rdma/rdma_cma.h>

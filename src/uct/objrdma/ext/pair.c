@@ -3,18 +3,15 @@
  * reaches one region whatever key it tries, and none once the pair is gone.
  */
 #include "base/random.h"
+#include "base/watch.h"
 #include "ext/pair_port.h"
 #include "md/room.h"
 
 #include <errno.h>
-#include <fcntl.h>
 
 enum {
     PSN_MASK = 0xffffff,
-    ACK_TIMEOUT = 15, /* 134 ms: a peer has about a second to pair its side */
-    RETRIES = 6,      /* Soft-RoCE takes 7 for "for ever" */
-    RNR_RETRIES = 7,  /* for ever: the caller has a deadline */
-    RNR_TIMER = 12
+    ACK_TIMEOUT = 15 /* 134 ms: a peer has about a second to pair its side */
 };
 
 struct objrdma_pair_qp {
@@ -81,9 +78,10 @@ static ucs_status_t make_queues(objrdma_pair_qp_t *pair, objrdma_fault_t *fault)
         return objrdma_fault_call(fault, "ibv_alloc_pd", errno);
     }
     pair->channel = ibv_create_comp_channel(context);
-    if (pair->channel == NULL || fcntl(pair->channel->fd, F_SETFL, O_NONBLOCK) != 0) {
+    if (pair->channel == NULL) {
         return objrdma_fault_call(fault, "ibv_create_comp_channel", errno);
     }
+    OBJRDMA_TRY(objrdma_set_nonblocking(pair->channel->fd, fault));
 
     /* The context is not NULL, or the device's users would take this queue's errors for theirs. */
     pair->cq =
@@ -208,10 +206,10 @@ static ucs_status_t pair_connect(objrdma_pair_qp_t *pair, const objrdma_pair_end
         .sq_psn = pair->own.psn,
         .max_rd_atomic = 1,
         .max_dest_rd_atomic = 1,
-        .min_rnr_timer = RNR_TIMER,
+        .min_rnr_timer = OBJRDMA_RNR_TIMER,
         .timeout = ACK_TIMEOUT,
-        .retry_cnt = RETRIES,
-        .rnr_retry = RNR_RETRIES,
+        .retry_cnt = OBJRDMA_RETRY_COUNT,
+        .rnr_retry = OBJRDMA_RNR_RETRY_COUNT,
     };
 
     OBJRDMA_TRY(objrdma_pair_port_route(pair->port, &pair->own, pair->gid_index, peer,

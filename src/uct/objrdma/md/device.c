@@ -1,7 +1,7 @@
 #include "md/device.h"
 
 #include "base/watch.h"
-#include "cm/qpn.h"
+#include "md/qpn.h"
 
 #include <errno.h>
 #include <stdlib.h>

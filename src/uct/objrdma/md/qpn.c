@@ -1,4 +1,4 @@
-#include "cm/qpn.h"
+#include "md/qpn.h"
 
 #include "base/clock.h"
 
