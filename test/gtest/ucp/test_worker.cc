@@ -304,3 +304,58 @@ TEST_F(ucp_workers, learn_of_a_killed_peer_and_keep_their_others)
     expect_delivery(healthy, self, large);
     EXPECT_OK(finish(healthy.disconnect(false)));
 }
+
+/* A synchronous send starts with UCP's wireup request, which the receiver must answer. */
+static void ask_for_wireup(const channel &test)
+{
+    ucp_node self(WITH_PEER_ERRORS);
+    const nic::growth sent("send_bytes");
+
+    self.connect(test.read());
+    ucp_tag_send_sync_nbx(self.ep, nullptr, 0, 1, &DEFAULTS);
+    WAIT_UNTIL(sent() > 32);
+    settle(100);
+    test.write("asked");
+    test.wait_for_message();
+}
+
+static const peer_role asking_role("asking", ask_for_wireup);
+
+static void hear_from_a_peer_that_dies(ucp_node &self)
+{
+    peer_process peer(asking_role);
+
+    self.paused = true;
+    peer.link.write(self.address());
+    peer.link.read();
+    peer.kill();
+    settle(100);
+}
+
+TEST_F(ucp_workers, survive_a_peer_that_dies_before_their_wireup_reply)
+{
+    need_softnic();
+    ucp_node self(WITH_PEER_ERRORS), healthy(WITH_PEER_ERRORS);
+
+    hear_from_a_peer_that_dies(self);
+    self.paused = false;
+    WAIT_UNTIL(logged::errors({"objrdma", "connection to"}) > 0);
+    healthy.connect(self.address());
+    expect_delivery(healthy, self, pattern(MIB));
+    EXPECT_OK(finish(healthy.disconnect(false)));
+    logged::errors({"objrdma", "connection to"});
+}
+
+TEST_F(ucp_workers, close_with_a_wireup_reply_still_queued)
+{
+    need_softnic();
+    const nic::growth queue_pairs("qps");
+    {
+        ucp_node self(WITH_PEER_ERRORS);
+
+        hear_from_a_peer_that_dies(self);
+        WAIT_UNTIL(self.progress() > 0);
+    }
+    EXPECT_EQ(0, queue_pairs());
+    logged::errors({"objrdma", "connection to"});
+}

@@ -1,6 +1,8 @@
 /* Requests that wait for resources: in order on each endpoint, and in turns between endpoints. */
 #include "ep/ep.h"
 
+#include <dlfcn.h>
+
 enum {
     REQUESTS_PER_TURN = 16
 };
@@ -79,14 +81,70 @@ ucs_status_t objrdma_ep_pending_add(uct_ep_h tl_ep, uct_pending_req_t *request, 
     return UCS_OK;
 }
 
+/*
+ * UCP 1.13 aborts when it cancels a queued wireup reply, as after any peer that died before its
+ * first answer. If `purge` is its way to cancel, this returns the function of such requests.
+ */
+static uct_pending_callback_t uncancellable_function(uct_pending_purge_callback_t purge)
+{
+    void *ucp = OBJRDMA_UCX_SINCE(14) ? NULL : dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD);
+    void *function = NULL;
+
+    if (ucp != NULL) {
+        if (dlsym(ucp, "ucp_ep_err_pending_purge") == (void *)purge) {
+            function = dlsym(ucp, "ucp_wireup_msg_progress");
+        }
+        dlclose(ucp);
+    }
+    return (uct_pending_callback_t)function;
+}
+
+/* Its owner then ends it as a send that has failed. */
+static void dispatch_to_fail(objrdma_ep_t *ep, uct_pending_req_t *request)
+{
+    const uint8_t gate = ep->gate;
+    const ucs_status_t status = ep->status;
+
+    ep->gate = OBJRDMA_GATE_CLOSED;
+    ep->status = UCS_ERR_CANCELED;
+    request->func(request);
+    ep->gate = gate;
+    ep->status = status;
+}
+
+/* Does that to each such request, and returns the queue of the others. */
+static uct_pending_req_t *fail_uncancellable(objrdma_ep_t *ep, uct_pending_req_t *request,
+                                             uct_pending_callback_t function)
+{
+    uct_pending_req_t head, *last = &head;
+
+    while (request != NULL) {
+        uct_pending_req_t *next = next_of(request);
+
+        if (function != NULL && request->func == function) {
+            dispatch_to_fail(ep, request);
+        } else {
+            set_next(last, request);
+            last = request;
+        }
+        request = next;
+    }
+    set_next(last, NULL);
+    return next_of(&head);
+}
+
 void objrdma_ep_pending_purge(uct_ep_h tl_ep, uct_pending_purge_callback_t purge, void *arg)
 {
     objrdma_ep_t *ep = objrdma_ep_of(tl_ep);
     uct_pending_req_t *request = ep->pending;
 
-    /* A callback may free its request, or even the endpoint. */
     ep->pending = NULL;
     update_gate(ep);
+    if (request != NULL) {
+        request = fail_uncancellable(ep, request, uncancellable_function(purge));
+    }
+
+    /* A callback may free its request, or even the endpoint. */
     while (request != NULL) {
         uct_pending_req_t *next = next_of(request);
 
