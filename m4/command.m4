@@ -1,7 +1,6 @@
 # The objrdma command needs objects and Jansson. Sets HAVE_COMMAND.
 AC_DEFUN([OBJRDMA_COMMAND], [
     AC_REQUIRE([OBJRDMA_OBJECTS])
-    AC_REQUIRE([OBJRDMA_MAN])
     objrdma_have_command=$objrdma_have_objects
     AS_IF([test "$objrdma_have_objects" = yes],
         [AC_CHECK_HEADER([jansson.h], [], [objrdma_have_command=no])
