@@ -21,9 +21,18 @@ static void preconnect(objrdma_ep_t *ep)
     }
 }
 
+/* One is kept ahead, because UCP never completes the sends that wait for a lane it cannot make. */
+static objrdma_ep_t *allocate(objrdma_iface_t *iface)
+{
+    objrdma_ep_t *ep = iface->next_ep != NULL ? iface->next_ep : calloc(1, sizeof(*ep));
+
+    iface->next_ep = calloc(1, sizeof(*ep));
+    return ep;
+}
+
 ucs_status_t objrdma_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
 {
-    const objrdma_iface_t *iface = objrdma_iface_of(params->iface);
+    objrdma_iface_t *iface = objrdma_iface_of(params->iface);
     const bool has_address = params->field_mask & UCT_EP_PARAM_FIELD_IFACE_ADDR;
     objrdma_address_t address;
     objrdma_fault_t fault;
@@ -35,7 +44,7 @@ ucs_status_t objrdma_ep_create(const uct_ep_params_t *params, uct_ep_h *ep_p)
         return status;
     }
 
-    objrdma_ep_t *ep = calloc(1, sizeof(*ep));
+    objrdma_ep_t *ep = allocate(iface);
     if (ep == NULL) {
         return UCS_ERR_NO_MEMORY;
     }

@@ -261,6 +261,7 @@ ucs_status_t objrdma_iface_open(uct_md_h md, uct_worker_h worker, const uct_ifac
         free(iface);
         return status;
     }
+    iface->next_ep = calloc(1, sizeof(objrdma_ep_t));
     *iface_p = &iface->super.super;
     return UCS_OK;
 }
@@ -334,5 +335,6 @@ static void close_iface(uct_iface_h tl_iface)
     close_senders(iface);
     objrdma_queues_close(&iface->queues);
     objrdma_abi_iface_cleanup(&iface->super);
+    free(iface->next_ep);
     free(iface);
 }

@@ -58,6 +58,7 @@ struct objrdma_iface {
     double alarm_at;
     double tick_at;
     struct objrdma_ep *dispatching; /* set to NULL if a callback destroys it */
+    struct objrdma_ep *next_ep;     /* zeroed, or NULL */
 
     uint8_t under_way;
     bool is_nested; /* a callback has called progress */
