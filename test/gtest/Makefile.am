@@ -109,3 +109,7 @@ EXTRA_DIST = \
 	window/test_protection.cc \
 	window/test_remote.cc \
 	window/test_task.cc
+
+if HAVE_OBJECTS
+include $(srcdir)/resources/resources.am
+endif
