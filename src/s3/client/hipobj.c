@@ -1,6 +1,5 @@
 #include "s3/client/hipobj.h"
 
-#include "object/timer.h"
 #include "uct/objrdma/base/random.h"
 
 #include <inttypes.h>

@@ -14,6 +14,7 @@
 #define OBJRDMA_S3_HIPOBJ_CLIENT_H
 
 #include "object/outcome.h"
+#include "object/timer.h"
 #include "pair/pair.h"
 #include "s3/common/hipobj_wire.h"
 
