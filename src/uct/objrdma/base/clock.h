@@ -25,7 +25,7 @@ static inline struct timespec objrdma_timespec(double seconds)
 /* One step of a bounded wait: gives the device and the other threads time. */
 static inline void objrdma_nap(void)
 {
-    const struct timespec nap = {.tv_nsec = 20000};
+    const struct timespec nap = {.tv_sec = 0, .tv_nsec = 20000};
 
     nanosleep(&nap, NULL);
 }
