@@ -27,7 +27,6 @@ libuct_objrdma_ucx_la_SOURCES = \
 	base/completion.h \
 	base/fault.c \
 	base/fault.h \
-	base/incidents.h \
 	base/ip.c \
 	base/ip.h \
 	base/list.h \
@@ -45,6 +44,7 @@ libuct_objrdma_ucx_la_SOURCES = \
 	cm/events.c \
 	cm/hello.c \
 	cm/hello.h \
+	cm/incidents.c \
 	cm/link.c \
 	cm/link.h \
 	cm/listener.c \

@@ -4,7 +4,6 @@
 #include "cm/private.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <ucs/sys/string.h>
 
 objrdma_hello_t objrdma_cm_hello(const objrdma_cm_t *cm, uint64_t peer_instance)
@@ -259,7 +258,7 @@ void objrdma_cm_fail_all(objrdma_cm_t *cm, const char *event)
     if (cm->fatal.status == UCS_OK) {
         objrdma_fault_describe(&cm->fatal, UCS_ERR_IO_ERROR,
                                "the local device failed (%s); check the kernel log", event);
-        objrdma_cm_count_device_failure(cm, event);
+        objrdma_cm_log_device_failure(cm, event);
         end_handshakes(cm, &cm->fatal);
         objrdma_bell_ring(cm->bell);
     }
@@ -286,46 +285,4 @@ void objrdma_cm_set_alarm(objrdma_cm_t *cm, double time)
     cm->alarm_at = time;
     objrdma_cm_wake_at(cm, time);
     pthread_mutex_unlock(&cm->lock);
-}
-
-static _Atomic uint64_t totals[OBJRDMA_NUM_INCIDENTS];
-
-uint64_t objrdma_incidents_total(objrdma_incident_t kind)
-{
-    return totals[kind];
-}
-
-/* One stray caller is ordinary. Many deserve a warning, but must not be able to fill the log. */
-static ucs_log_level_t level_for(uint64_t count)
-{
-    while (count > 10 && count % 10 == 0) {
-        count /= 10;
-    }
-    return count == 10 ? UCS_LOG_LEVEL_WARN : UCS_LOG_LEVEL_DIAG;
-}
-
-void objrdma_cm_count_bad_hello(objrdma_cm_t *cm, const objrdma_ip_t *caller, const char *cause)
-{
-    const uint64_t count = ++cm->num_bad_hellos;
-
-    ++totals[OBJRDMA_INCIDENT_BAD_HELLO];
-    ucs_log(level_for(count), "objrdma: %s: refused %s: %s (bad hellos so far: %" PRIu64 ")",
-            cm->queues->port->name, objrdma_ip_text(caller).text, cause, count);
-}
-
-void objrdma_cm_count_bad_frame(objrdma_cm_t *cm, const char *cause)
-{
-    const uint64_t count = ++cm->num_bad_frames;
-
-    ++totals[OBJRDMA_INCIDENT_BAD_FRAME];
-    ucs_log(level_for(count), "objrdma: %s: refused a frame: %s (bad frames so far: %" PRIu64 ")",
-            cm->queues->port->name, cause, count);
-}
-
-void objrdma_cm_count_device_failure(const objrdma_cm_t *cm, const char *event)
-{
-    ++totals[OBJRDMA_INCIDENT_DEVICE_FAILURE];
-    ucs_error("objrdma: %s is out of service (%s); see the kernel log, and restart the program "
-              "once the device is back",
-              cm->queues->port->name, event);
 }

@@ -6,7 +6,6 @@
 #define OBJRDMA_CM_H
 
 #include "base/bell.h"
-#include "base/incidents.h"
 #include "base/map.h"
 #include "cm/link.h"
 
@@ -111,13 +110,10 @@ void objrdma_cm_release(objrdma_cm_t *cm, objrdma_peer_t *peer);
 void objrdma_cm_fail_device(objrdma_cm_t *cm, const char *event);
 bool objrdma_cm_device_fault(objrdma_cm_t *cm, objrdma_fault_t *fault);
 
-/* Each also logs a line. */
+/* incidents.c. The counts are in the lines that these log. */
 void objrdma_cm_count_bad_hello(objrdma_cm_t *cm, const objrdma_ip_t *caller, const char *cause);
 void objrdma_cm_count_bad_frame(objrdma_cm_t *cm, const char *cause);
-void objrdma_cm_count_device_failure(const objrdma_cm_t *cm, const char *event);
-
-/* Of the whole process. */
-uint64_t objrdma_incidents_total(objrdma_incident_t kind);
+void objrdma_cm_log_device_failure(const objrdma_cm_t *cm, const char *event);
 
 /* Rings the bell at `time`, in place of any alarm set before. */
 void objrdma_cm_set_alarm(objrdma_cm_t *cm, double time);

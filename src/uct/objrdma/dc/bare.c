@@ -25,7 +25,7 @@ ucs_status_t objrdma_dc_reach_target(objrdma_link_t *link, const objrdma_target_
 {
     const objrdma_queues_t *queues = link->path->queues;
     const objrdma_ip_t ip = objrdma_ip_from_gid(target->host);
-    struct ibv_ah_attr route = objrdma_dc_of(link->path)->attr.source;
+    struct ibv_ah_attr route = objrdma_dc_source_now(objrdma_dc_of(link->path));
 
     route.dlid = target->lid;
     route.is_global = target->has_gid;

@@ -45,6 +45,9 @@ static inline objrdma_dc_t *objrdma_dc_of(objrdma_path_t *path)
 /* target.c */
 ucs_status_t objrdma_dc_open_target(objrdma_dc_t *dc, objrdma_fault_t *fault);
 
+/* The port's side of an address. Its GID may have another index by now than the target has. */
+struct ibv_ah_attr objrdma_dc_source_now(const objrdma_dc_t *dc);
+
 /* initiator.c */
 
 /* The first one also finds out what initiators can do. */

@@ -24,7 +24,7 @@ static int start_qp(objrdma_dc_t *dc, struct ibv_qp *qp)
         .qp_state = IBV_QPS_INIT,
         .pkey_index = dc->attr.pkey_index,
         .port_num = dc->attr.source.port_num,
-        .ah_attr = dc->attr.source,
+        .ah_attr = objrdma_dc_source_now(dc),
         .path_mtu = dc->attr.mtu,
         .timeout = dc->super.queues->ack_timeout,
         .retry_cnt = OBJRDMA_RETRY_COUNT,

@@ -53,6 +53,18 @@ static ucs_status_t choose_attributes(objrdma_dc_t *dc, objrdma_fault_t *fault)
     return UCS_OK;
 }
 
+struct ibv_ah_attr objrdma_dc_source_now(const objrdma_dc_t *dc)
+{
+    const objrdma_queues_t *queues = dc->super.queues;
+    struct ibv_ah_attr source = dc->attr.source;
+
+    if (queues->port->fabric == OBJRDMA_FABRIC_ROCE) {
+        objrdma_gid_find(queues->device->context, queues->port, &queues->port->ip,
+                         objrdma_ip_same_host, &source.grh.sgid_index);
+    }
+    return source;
+}
+
 /* The driver refuses a mask with one bit more or less than these. */
 static int start_target(objrdma_dc_t *dc)
 {

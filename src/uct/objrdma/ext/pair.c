@@ -155,7 +155,7 @@ static ucs_status_t pair_pin(objrdma_pair_qp_t *pair, objrdma_region_t *region,
 
 static ucs_status_t pair_unpin(objrdma_pair_qp_t *pair, objrdma_fault_t *fault)
 {
-    const int error = ibv_dereg_mr(pair->mr);
+    const int error = objrdma_device_unpin(pair->mr);
 
     if (error != 0) {
         return objrdma_fault_call(fault, "ibv_dereg_mr", error);

@@ -161,7 +161,7 @@ ucs_status_t objrdma_region_close(objrdma_exporter_t *exporter, const objrdma_re
         }
     }
 
-    const int error = ibv_dereg_mr(region->handle);
+    const int error = objrdma_device_unpin(region->handle);
     if (error != 0) {
         return objrdma_fault_call(fault, "ibv_dereg_mr", error);
     }

@@ -121,11 +121,25 @@ ucs_status_t objrdma_iface_get_address(uct_iface_h tl_iface, uct_iface_addr_t *a
     return UCS_OK;
 }
 
+/* Leaves imports to the other ports. Peers are not refused so, as UCP must keep their lanes. */
+static ucs_status_t check_fit_for_imports(const objrdma_iface_t *iface, objrdma_fault_t *fault)
+{
+    objrdma_import_t *import = objrdma_intent.import;
+
+    if (import == NULL || import->iface != NULL ||
+        !objrdma_cm_device_fault((objrdma_cm_t *)&iface->cm, fault)) {
+        return UCS_OK;
+    }
+    import->fault = *fault;
+    return fault->status;
+}
+
 ucs_status_t objrdma_iface_check_reach(const objrdma_iface_t *iface, const uct_iface_addr_t *bytes,
                                        objrdma_address_t *address, objrdma_fault_t *fault)
 {
     OBJRDMA_TRY(objrdma_address_unpack(bytes, address, fault));
     if (address->kind == OBJRDMA_ADDRESS_IMPORT) {
+        OBJRDMA_TRY(check_fit_for_imports(iface, fault));
         return objrdma_import_check_reach(iface, address, fault);
     }
     if (address->kind != OBJRDMA_ADDRESS_IFACE) {

@@ -49,7 +49,7 @@ ucs_status_t objrdma_memory_unpin(const objrdma_md_t *md, const objrdma_memory_t
         objrdma_dead_keys_add(md->dead_keys, memory->mr);
     }
 
-    const int error = ibv_dereg_mr(memory->mr);
+    const int error = objrdma_device_unpin(memory->mr);
 
     if (error == 0) {
         return UCS_OK;
