@@ -85,9 +85,52 @@ TEST_P(net_token_device, of_an_importer_fails_its_running_and_later_tasks)
         const bool has_started = holder->start_read(task_of(peer.token, data)) == UCS_OK;
         EXPECT_PRED_FORMAT2(testing::IsSubstring, "device failed",
                             has_started ? holder->wait().message : ucp_objrdma_last_error());
+        logged::errors({"Destination is unreachable"}); /* UCP's own words for it */
         holder.reset();
         nic::event("device_restore");
         holder = std::make_unique<importer>();
+    }
+}
+
+static void reopen_on_every_port(importer &user)
+{
+    const scoped_settings every({{"TLS", TRANSPORT}, {"NET_DEVICES", "all"}}, "UCX_");
+    const ucp_worker_params_t worker = {};
+    ucp_params_t context = {};
+    ucp_objrdma_importer_params_t params = {};
+
+    user.destroy();
+    ucp_worker_destroy(user.worker);
+    ucp_cleanup(user.context);
+    context.field_mask = UCP_PARAM_FIELD_FEATURES;
+    context.features = UCP_FEATURE_RMA;
+    require_ok(ucp_init(&context, nullptr, &user.context), "ucp_init");
+    require_ok(ucp_worker_create(user.context, &worker, &user.worker), "ucp_worker_create");
+    params.field_mask = UCP_OBJRDMA_IMPORTER_FIELD_CONTEXT | UCP_OBJRDMA_IMPORTER_FIELD_WORKER;
+    params.context = user.context;
+    params.worker = user.worker;
+    require_ok(ucp_objrdma_importer_create(&params, &user.handle), "making an importer");
+}
+
+TEST_P(net_token_device, of_an_importer_is_passed_over_if_it_has_another)
+{
+    need_softnic();
+    const remote_window peer(dialect());
+    const cable link;
+    const scoped_settings both(settings{{"SOURCE_ADDRESS", "127.0.0.1,127.0.0.2"}});
+
+    owner.reset();
+    holder.reset();
+    for (const std::string &device : {test_device(), link.far_end.device}) {
+        SCOPED_TRACE(device);
+        importer user;
+
+        reopen_on_every_port(user);
+        user.fetch(peer.token);
+        nic::event("device_fatal device=" + adapter_of(device));
+        expect_device_is_blamed(device);
+        EXPECT_SAME(pattern(remote_window::SIZE), user.fetch(peer.token));
+        nic::event("device_restore");
     }
 }
 
@@ -121,6 +164,30 @@ TEST_P(net_exporter_device, that_fails_ends_transfers_and_lets_windows_be_revoke
         memory.revoke();
         nic::event("device_restore");
     }
+}
+
+/** softnic keeps a region whose release it refuses, so this needs a process of its own. */
+static const peer_role revoking_peer("revoker", [](const channel &test) {
+    const exporter owner;
+    const open_memory memory(owner, pattern(KIB));
+
+    logged::start_collecting();
+    nic::arm("ibv_dereg_mr errno=EIO count=all");
+    test.write(ucs_status_string(ucp_objrdma_window_revoke(memory.handle, 0)));
+    nic::event("device_remove");
+    test.write(ucs_status_string(ucp_objrdma_window_revoke(memory.handle, 0)));
+    pause();
+});
+
+using net_removed_device = checked_test;
+
+TEST_F(net_removed_device, has_closed_its_windows_though_it_answers_eio)
+{
+    need_softnic();
+    const peer_process peer(revoking_peer);
+
+    EXPECT_EQ(ucs_status_string(UCS_ERR_IO_ERROR), peer.link.read());
+    EXPECT_EQ(ucs_status_string(UCS_OK), peer.link.read());
 }
 
 } // namespace windows

@@ -49,6 +49,8 @@ TEST_P(net_silent_link, fails_idle_endpoints_and_new_ones_work_though_the_gids_h
     link.cut();
     pair.expect_timeouts();
 
+    /* Lets the old connections go. Soft-RoCE connects no more if their GID goes first. */
+    settle(500);
     cable::move_gid(test_device(), pair.sender.address.ip());
     cable::move_gid(link.far_end.device, pair.receiver.address.ip());
     link.mend();
@@ -155,6 +157,30 @@ TEST_P(net_gid_tables, may_differ_and_have_holes_on_two_ports_of_one_subnet)
     EXPECT_WORKS(within_far);
     expect_the_path_under_test();
 }
+
+namespace windows
+{
+
+using net_tokens = routed_test;
+ON_EVERY_ROUTE(net_tokens);
+
+TEST_P(net_tokens, work_again_after_a_silence_in_which_the_gid_moved)
+{
+    need_softnic();
+    const scoped_settings timeout = short_timeout();
+    const remote_window peer(dialect());
+    bytes data = zeros(remote_window::SIZE);
+    importer user;
+
+    user.fetch(peer.token);
+    nic::event("partition");
+    EXPECT_LT(user.read(peer.token, data).status, UCS_OK);
+    nic::event("gid_move");
+    nic::event("heal");
+    EXPECT_SAME(pattern(remote_window::SIZE), user.fetch(peer.token));
+}
+
+} // namespace windows
 
 using net_look_ups = path_test;
 ON_BOTH_PATHS(net_look_ups);
