@@ -18,6 +18,11 @@ endif
 EXTRA_DIST = LICENSE README.md autogen.sh docs examples test/apps test/matrix \
     contrib/bench contrib/check contrib/lib contrib/quickstart contrib/vm
 
+# Adds this UCX's back end to an installation, and leaves the rest of that as it is.
+.PHONY: install-back-end
+install-back-end: config.h
+	$(MAKE) $(AM_MAKEFLAGS) -C src/uct/objrdma install-exec-local
+
 # Built only on request, because nothing else needs MPI.
 MPICC = mpicc.openmpi
 mpi_answers_dir = $(srcdir)/test/apps/mpi

@@ -14,11 +14,11 @@ AC_DEFUN([OBJRDMA_RDMA], [
     AC_CHECK_HEADERS([infiniband/verbs.h rdma/rdma_cma.h], [],
         [AC_MSG_ERROR([rdma-core's headers are missing: install libibverbs-dev and librdmacm-dev, or rdma-core-devel])])
 
-    AC_CHECK_DECLS([ibv_reg_dmabuf_mr], [], [], [[#include <infiniband/verbs.h>]])
+    AC_CHECK_DECLS([ibv_query_gid_ex, ibv_reg_dmabuf_mr], [], [], [[#include <infiniband/verbs.h>]])
 
     objrdma_have_dc=no
     AS_IF([test "x$with_mlx5" != xno],
-        [AC_CHECK_DECL([ibv_query_gid_ex],
+        [AC_CHECK_DECL([mlx5dv_wr_set_dc_addr],
             [AC_CHECK_LIB([mlx5], [mlx5dv_qp_ex_from_ibv_qp_ex], [objrdma_have_dc=yes], [], [-libverbs])],
             [], [[#include <infiniband/mlx5dv.h>]])])
     AS_IF([test "$objrdma_have_dc" = yes],
@@ -27,7 +27,7 @@ AC_DEFUN([OBJRDMA_RDMA], [
          AC_CHECK_LIB([mlx5], [mlx5dv_reserved_qpn_alloc],
              [AC_DEFINE([HAVE_MLX5_RESERVED_QPN], [1], [libmlx5 offers reserved QPNs])], [], [-libverbs])],
         [test "x$with_mlx5" = xyes],
-        [AC_MSG_ERROR([--with-mlx5: libmlx5 from rdma-core 32 or later is missing])])
+        [AC_MSG_ERROR([--with-mlx5: libmlx5 from rdma-core 28 or later is missing])])
     AC_SUBST([MLX5_LIBS])
     AM_CONDITIONAL([HAVE_MLX5_DC], [test "$objrdma_have_dc" = yes])
 

@@ -1,3 +1,6 @@
+# The releases that src/uct/objrdma/abi describes. The scripts in contrib read this line.
+m4_define([OBJRDMA_UCX_RELEASES], [1.13 1.14 1.15 1.16 1.17 1.18 1.19 1.20 1.22])
+
 # Finds UCX. Sets UCX_RELEASE (such as 1.13), UCX_CPPFLAGS and UCX_LDFLAGS.
 AC_DEFUN([OBJRDMA_UCX], [
     AC_ARG_WITH([ucx],
@@ -26,8 +29,8 @@ AC_DEFUN([OBJRDMA_UCX], [
     AC_MSG_RESULT([$UCX_RELEASE])
     CPPFLAGS=$objrdma_saved_CPPFLAGS
 
-    AS_CASE([$UCX_RELEASE], [1.13|1.22], [],
-        [AC_MSG_ERROR([UCX $UCX_RELEASE is not supported: pass --with-ucx=PREFIX with UCX 1.13 or 1.22])])
+    AS_CASE([" OBJRDMA_UCX_RELEASES "], [*" $UCX_RELEASE "*], [],
+        [AC_MSG_ERROR([UCX $UCX_RELEASE has no back end: pass --with-ucx=PREFIX with one of OBJRDMA_UCX_RELEASES])])
 
     AC_SUBST([UCX_RELEASE])
     AC_SUBST([UCX_CPPFLAGS])

@@ -26,7 +26,8 @@ const char *ucp_objrdma_last_error(void);
 
 /**
  * Loads the transport and prepares a UCP configuration for importing tokens. Call it between
- * ucp_config_read and ucp_init, for a context with UCP_FEATURE_RMA.
+ * ucp_config_read and ucp_init, for a context with UCP_FEATURE_RMA. On UCX 1.16 to 1.18 it turns
+ * PROTO_ENABLE off.
  */
 ucs_status_t ucp_objrdma_config_prepare(ucp_config_t *config);
 

@@ -145,6 +145,17 @@ static ucs_status_t create_ep(objrdma_channel_t *channel)
     return UCS_OK;
 }
 
+static ucs_status_t check_ep(const objrdma_channel_t *channel)
+{
+    /* The template offers nothing but objrdma, so each lane is one of the import's owners. */
+    if (channel->import->num_owners != 2) {
+        return objrdma_error(UCS_ERR_UNSUPPORTED,
+                             "UCP did not give the token exactly one objrdma lane; check UCX_TLS "
+                             "and the UCX_MAX_*_RAILS settings");
+    }
+    return objrdma_protocols_check(channel->importer->ext, channel->ep);
+}
+
 static ucs_status_t open_channel(ucp_objrdma_importer_h importer, objrdma_host_t *host,
                                  objrdma_channel_t **channel_p)
 {
@@ -161,18 +172,16 @@ static ucs_status_t open_channel(ucp_objrdma_importer_h importer, objrdma_host_t
     *channel = (objrdma_channel_t){.importer = importer, .host = host, .import = import};
     ucs_list_head_init(&channel->node);
 
-    const ucs_status_t status = create_ep(channel);
+    ucs_status_t status = create_ep(channel);
     if (status != UCS_OK) {
         free_channel(channel);
         return status;
     }
 
-    /* The template offers nothing but objrdma, so each lane is one of the import's owners. */
-    if (import->num_owners != 2) {
+    status = check_ep(channel);
+    if (status != UCS_OK) {
         close_ep(channel);
-        return objrdma_error(UCS_ERR_UNSUPPORTED,
-                             "UCP did not give the token exactly one objrdma lane; check UCX_TLS "
-                             "and the UCX_MAX_*_RAILS settings");
+        return status;
     }
     ++host->num_users;
     *channel_p = channel;

@@ -29,7 +29,7 @@ static ucs_status_t open_context(ucp_context_h *context_p)
         ucp_config_modify(config, "TLS", "objrdma");
         ucp_config_modify(config, "NET_DEVICES", "all");
         ucp_config_modify(config, "ATOMIC_MODE", "device");
-        status = ucp_init(&params, config, context_p);
+        status = objrdma_context_open(&params, config, context_p);
         if (status != UCS_OK) {
             objrdma_set_error("there is no usable RDMA port (%s); check 'objrdma doctor'",
                               ucs_status_string(status));

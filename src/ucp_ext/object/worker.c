@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "uct/objrdma/base/fault.h"
+#include "window/transport.h"
 
 #include <ifaddrs.h>
 #include <net/if.h>
@@ -54,12 +55,13 @@ static ucs_status_t allow_network_interfaces(ucp_config_t *config)
     return ucp_config_modify(config, "NET_DEVICES", list + 1);
 }
 
-/* UCX 1.13 knows TCP's settings by their bare names. UCX 1.22 refuses those. */
 static ucs_status_t configure_tcp(ucp_config_t *config, const char *name, const char *value)
 {
-    const ucs_status_t status = ucp_config_modify(config, name + strlen("TCP_"), value);
+    const objrdma_ext_t *ext;
 
-    return (status == UCS_OK) ? UCS_OK : ucp_config_modify(config, name, value);
+    OBJRDMA_TRY(objrdma_transport(&ext));
+    return ucp_config_modify(config, ext->settings_have_prefix ? name : name + strlen("TCP_"),
+                             value);
 }
 
 static ucs_status_t configure(ucp_config_t *config, unsigned role)
@@ -105,7 +107,7 @@ static ucs_status_t open_context(unsigned role, ucp_context_h *context_p)
     status = ucp_objrdma_config_prepare(config);
     if (status == UCS_OK) {
         status = configure(config, role);
-        status = (status == UCS_OK) ? ucp_init(&params, config, context_p) : status;
+        status = (status == UCS_OK) ? objrdma_context_open(&params, config, context_p) : status;
         if (status != UCS_OK) {
             objrdma_set_error("cannot start UCX for %s: %s; check UCX_NET_DEVICES, and run "
                               "'objrdma doctor'",

@@ -18,8 +18,10 @@ libuct_objrdma_ucx_la_SOURCES = \
 	abi/cache.c \
 	abi/component.c \
 	abi/iface_ops.c \
+	abi/layouts.h \
 	abi/md_ops.c \
 	abi/private.h \
+	abi/probe.c \
 	address.c \
 	address.h \
 	base/bell.h \

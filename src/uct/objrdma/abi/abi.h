@@ -22,9 +22,23 @@
 /* Properties of ours that only newer releases ask about. */
 #if OBJRDMA_UCX_SINCE(22)
 #define OBJRDMA_ABI_IFACE_FLAGS (UCT_IFACE_FLAG_INTER_NODE | UCT_IFACE_FLAG_PUT_AM_ORDER)
+#elif OBJRDMA_UCX_SINCE(18)
+#define OBJRDMA_ABI_IFACE_FLAGS UCT_IFACE_FLAG_INTER_NODE
 #else
 #define OBJRDMA_ABI_IFACE_FLAGS 0
 #endif
+
+/*
+ * These releases default to protocols that emulate a get by active messages in peer error mode,
+ * and abort when one fails outside it. Their older protocols do neither.
+ */
+#define OBJRDMA_ABI_IMPORTS_NEED_OLD_PROTOCOLS (OBJRDMA_UCX_SINCE(16) && !OBJRDMA_UCX_SINCE(19))
+
+/* Earlier releases know a transport's settings by their bare names alone. */
+#define OBJRDMA_ABI_SETTINGS_HAVE_PREFIX OBJRDMA_UCX_SINCE(17)
+
+/* Whether UCP survives cancelling a queued wireup message. */
+#define OBJRDMA_ABI_CANCELS_WIREUP OBJRDMA_UCX_SINCE(14)
 
 /* UCX calls through its tables without a check, and fills unused slots in this way itself. */
 #define OBJRDMA_STUB(type, function) ((type)(void (*)(void))(function))

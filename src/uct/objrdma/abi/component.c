@@ -46,10 +46,10 @@ static ucs_status_t list_devices(const objrdma_md_t *md, device_t **devices_p, u
     return UCS_OK;
 }
 
-#if OBJRDMA_UCX_SINCE(22)
 ucs_status_t uct_base_rkey_compare(void *component, uct_rkey_t a, uct_rkey_t b, const void *params,
                                    int *order_p);
 
+#if OBJRDMA_UCX_SINCE(19)
 static ucs_status_t unpack_key(void *component, const void *bytes, const void *params,
                                uct_rkey_t *rkey_p, void **handle_p)
 {
@@ -68,21 +68,7 @@ static ucs_status_t unpack_key(void *component, const void *bytes, uct_rkey_t *r
 
 static ucs_config_field_t no_fields[] = {{.name = NULL}};
 
-static struct {
-    char name[UCT_COMPONENT_NAME_MAX];
-    __typeof__(&list_mds) list_mds;
-    __typeof__(&objrdma_abi_md_open) open_md;
-    objrdma_abi_slot_t open_cm;
-    __typeof__(&unpack_key) unpack_key;
-    objrdma_abi_slot_t map_key, release_key;
-#if OBJRDMA_UCX_SINCE(22)
-    __typeof__(&uct_base_rkey_compare) compare_keys;
-#endif
-    ucs_config_global_list_entry_t md_config, cm_config;
-    ucs_list_link_t transports, node;
-    uint64_t flags;
-    objrdma_abi_slot_t init_vfs;
-} component = {
+static objrdma_abi_component_t component = {
     .name = "objrdma",
     .list_mds = list_mds,
     .open_md = objrdma_abi_md_open,
@@ -90,7 +76,7 @@ static struct {
     .unpack_key = unpack_key,
     .map_key = OBJRDMA_UNSUPPORTED_SLOT,
     .release_key = OBJRDMA_STUB(objrdma_abi_slot_t, ucs_empty_function_return_success),
-#if OBJRDMA_UCX_SINCE(22)
+#if OBJRDMA_UCX_SINCE(16)
     .compare_keys = uct_base_rkey_compare,
 #endif
     .md_config = {.name = "objrdma memory domain",
@@ -145,9 +131,10 @@ __attribute__((visibility("default"))) const char *uct_objrdma_register(const ob
 {
     /* A process may hold two copies of the loader, which both find this back end. */
     static atomic_flag is_registered = ATOMIC_FLAG_INIT;
+    const char *mismatch = objrdma_abi_find_mismatch();
 
-    if (!objrdma_abi_iface_fits()) {
-        return "this UCX's interface structure is not the one that its release is known to have";
+    if (mismatch != NULL) {
+        return mismatch;
     }
     if (!atomic_flag_test_and_set(&is_registered)) {
         uct_component_register(&component);

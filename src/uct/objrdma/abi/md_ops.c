@@ -17,17 +17,12 @@ enum {
     DEREG_HAS_MEMH = 1 << 0,
     DEREG_HAS_FLAGS = 1 << 1,
     DEREG_HAS_COMPLETION = 1 << 2,
-    DEREG_INVALIDATE = 1 << 0
+    DEREG_INVALIDATE = 1 << 0,
+    HAS_FLAGS = 1 << 0, /* when registering and packing */
+    PACK_FOR_EXPORT = OBJRDMA_UCX_SINCE(15) ? 1 << 2 : 1 << 1
 };
 
-typedef struct {
-    uint64_t field_mask;
-    unsigned flags;
-    uct_mem_h memh;
-    uct_completion_t *completion;
-} dereg_params_t;
-
-static ucs_status_t deregister(objrdma_md_t *md, const dereg_params_t *params)
+static ucs_status_t deregister(objrdma_md_t *md, const objrdma_abi_dereg_params_t *params)
 {
     const bool invalidates =
         (params->field_mask & DEREG_HAS_FLAGS) && (params->flags & DEREG_INVALIDATE);
@@ -40,59 +35,44 @@ static ucs_status_t deregister(objrdma_md_t *md, const dereg_params_t *params)
     return objrdma_memory_deregister(md, params->memh, invalidates ? params->completion : NULL);
 }
 
-#if OBJRDMA_UCX_SINCE(22)
+/* UCP replaces it with that of its own cache, where it uses one. */
+static ucs_linear_func_t reg_cost(const objrdma_md_t *md)
+{
+    return md->cache != NULL ? CACHED_REG_COST : UNCACHED_REG_COST;
+}
+
+#if OBJRDMA_UCX_SINCE(14)
 
 enum {
-    MD_FLAG_INVALIDATE_RMA = 1 << 11,
-    MD_FLAG_INVALIDATE_ATOMICS = 1 << 12,
-    HAS_FLAGS = 1 << 0,
+    MD_FLAGS_INVALIDATE_RMA_AND_ATOMICS = OBJRDMA_UCX_SINCE(15) ? 1 << 11 | 1 << 12 : 0,
     HAS_DMABUF_FD = 1 << 1,
-    HAS_DMABUF_OFFSET = 1 << 2,
-    PACK_FOR_EXPORT = 1 << 2
+    HAS_DMABUF_OFFSET = 1 << 2
 };
 
-/* The start of the attributes. uct_md_base_md_query sets defaults for all of them. */
-typedef struct {
-    uint64_t field_mask;
-    uint64_t max_alloc;
-    size_t max_reg;
-    uint64_t flags;
-    uint64_t reg_types, reg_nonblock_types, cache_types, gva_types;
-    uint64_t detect_types, alloc_types, access_types, dmabuf_types;
-    ucs_linear_func_t reg_cost;
-    char component_name[UCT_COMPONENT_NAME_MAX];
-    size_t rkey_packed_size;
-} md_attr_t;
+void uct_md_base_md_query(objrdma_abi_md_attr_t *attr);
 
-typedef struct {
-    uint64_t field_mask;
-    uint64_t flags;
-    int dmabuf_fd;
-    size_t dmabuf_offset;
-} reg_params_t;
-
-typedef struct {
-    uint64_t field_mask;
-    unsigned flags;
-} pack_params_t;
-
-void uct_md_base_md_query(md_attr_t *attr);
-
-/* UCP replaces the cost with that of its own cache, where it has one. */
-static ucs_status_t query(objrdma_md_t *md, md_attr_t *attr)
+static ucs_status_t query(objrdma_md_t *md, objrdma_abi_md_attr_t *attr)
 {
+#if OBJRDMA_UCX_SINCE(17)
     uct_md_base_md_query(attr);
-    attr->flags = MD_FLAGS | MD_FLAG_INVALIDATE_RMA | MD_FLAG_INVALIDATE_ATOMICS |
+#else
+    attr->max_reg = ULONG_MAX;
+    memset(&attr->local_cpus, 0xff, sizeof(attr->local_cpus));
+#endif
+#if OBJRDMA_UCX_SINCE(16)
+    attr->reg_alignment = 1;
+#endif
+    attr->flags = MD_FLAGS | MD_FLAGS_INVALIDATE_RMA_AND_ATOMICS |
                   (md->has_dmabuf ? UCT_MD_FLAG_REG_DMABUF : 0);
     attr->reg_types = attr->cache_types = md->memory_types;
     attr->access_types = HOST_MEMORY;
-    attr->reg_cost = UNCACHED_REG_COST;
+    attr->reg_cost = reg_cost(md);
     attr->rkey_packed_size = OBJRDMA_PACKED_KEY_SIZE;
     return UCS_OK;
 }
 
 static ucs_status_t register_memory(objrdma_md_t *md, void *address, size_t length,
-                                    const reg_params_t *params, uct_mem_h *memh_p)
+                                    const objrdma_abi_reg_params_t *params, uct_mem_h *memh_p)
 {
     const uint64_t flags = (params->field_mask & HAS_FLAGS) ? params->flags : 0;
 
@@ -102,17 +82,6 @@ static ucs_status_t register_memory(objrdma_md_t *md, void *address, size_t leng
             (params->field_mask & HAS_DMABUF_OFFSET) ? params->dmabuf_offset : 0, memh_p);
     }
     return objrdma_memory_register(md, address, length, flags, memh_p);
-}
-
-static ucs_status_t pack_key(objrdma_md_t *md, uct_mem_h memh, void *address, size_t length,
-                             const pack_params_t *params, void *bytes)
-{
-    (void)md, (void)address, (void)length;
-    if ((params->field_mask & HAS_FLAGS) && (params->flags & PACK_FOR_EXPORT)) {
-        return UCS_ERR_UNSUPPORTED;
-    }
-    objrdma_memory_pack_key(memh, bytes);
-    return UCS_OK;
 }
 
 #else
@@ -125,7 +94,7 @@ static ucs_status_t query(objrdma_md_t *md, uct_md_attr_t *attr)
     attr->cap.max_reg = ULONG_MAX;
     attr->cap.reg_mem_types = md->memory_types;
     attr->cap.access_mem_types = HOST_MEMORY;
-    attr->reg_cost = md->cache != NULL ? CACHED_REG_COST : UNCACHED_REG_COST;
+    attr->reg_cost = reg_cost(md);
     attr->rkey_packed_size = OBJRDMA_PACKED_KEY_SIZE;
     return UCS_OK;
 }
@@ -136,29 +105,27 @@ static ucs_status_t register_memory(objrdma_md_t *md, void *address, size_t leng
     return objrdma_memory_register(md, address, length, flags, memh_p);
 }
 
-static ucs_status_t pack_key(objrdma_md_t *md, uct_mem_h memh, const void *params, void *bytes)
+#endif
+
+#if OBJRDMA_UCX_SINCE(16)
+static ucs_status_t pack_key(objrdma_md_t *md, uct_mem_h memh, void *address, size_t length,
+                             const objrdma_abi_pack_params_t *params, void *bytes)
 {
-    (void)md, (void)params;
+    (void)address, (void)length;
+#else
+static ucs_status_t pack_key(objrdma_md_t *md, uct_mem_h memh,
+                             const objrdma_abi_pack_params_t *params, void *bytes)
+{
+#endif
+    (void)md;
+    if ((params->field_mask & HAS_FLAGS) && (params->flags & PACK_FOR_EXPORT)) {
+        return UCS_ERR_UNSUPPORTED;
+    }
     objrdma_memory_pack_key(memh, bytes);
     return UCS_OK;
 }
 
-#endif
-
-static const struct {
-    __typeof__(&objrdma_md_close) close;
-    __typeof__(&query) query;
-    objrdma_abi_slot_t alloc, free, advise;
-    __typeof__(&register_memory) register_memory;
-    __typeof__(&deregister) deregister;
-    objrdma_abi_slot_t query_memory;
-    __typeof__(&pack_key) pack_key;
-#if OBJRDMA_UCX_SINCE(22)
-    objrdma_abi_slot_t attach, detect_memory_type, pack_element;
-#else
-    objrdma_abi_slot_t is_sockaddr_accessible, detect_memory_type;
-#endif
-} md_ops = {
+static const objrdma_abi_md_ops_t md_ops = {
     .close = objrdma_md_close,
     .query = query,
     .alloc = OBJRDMA_UNSUPPORTED_SLOT,
@@ -169,12 +136,16 @@ static const struct {
     .query_memory = OBJRDMA_UNSUPPORTED_SLOT,
     .pack_key = pack_key,
     .detect_memory_type = OBJRDMA_UNSUPPORTED_SLOT,
-#if OBJRDMA_UCX_SINCE(22)
+#if OBJRDMA_UCX_SINCE(14)
     .attach = OBJRDMA_UNSUPPORTED_SLOT,
-    .pack_element = OBJRDMA_UNSUPPORTED_SLOT,
-#else
+#endif
+#if !OBJRDMA_UCX_SINCE(16)
     .is_sockaddr_accessible = OBJRDMA_STUB(objrdma_abi_slot_t, ucs_empty_function_return_zero_int),
 #endif
+#if OBJRDMA_UCX_SINCE(22)
+    .pack_element = OBJRDMA_UNSUPPORTED_SLOT,
+#endif
+    .spare = OBJRDMA_SPARE_SLOTS,
 };
 
 ucs_status_t objrdma_abi_md_open(void *component, const char *name, const uct_md_config_t *config,

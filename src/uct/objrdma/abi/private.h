@@ -2,19 +2,16 @@
 #ifndef OBJRDMA_ABI_PRIVATE_H
 #define OBJRDMA_ABI_PRIVATE_H
 
-#include "abi/abi.h"
+#include "abi/layouts.h"
 
-#include <stdbool.h>
+#include <ucs/type/class.h>
 
-/* Any slot that we fill with a stub. */
-typedef void (*objrdma_abi_slot_t)(void);
-
-#define OBJRDMA_UNSUPPORTED_SLOT OBJRDMA_UNSUPPORTED(objrdma_abi_slot_t)
+extern ucs_class_t uct_base_iface_t_class;
 
 ucs_status_t objrdma_abi_md_open(void *component, const char *name, const uct_md_config_t *config,
                                  uct_md_h *md_p);
 
-/* Whether this libuct's base iface fits the room that we leave for it. */
-bool objrdma_abi_iface_fits(void);
+/* Returns NULL, or which of the loaded libuct's layouts is not the one that we were built for. */
+const char *objrdma_abi_find_mismatch(void);
 
 #endif

@@ -87,7 +87,7 @@ ucs_status_t objrdma_ep_pending_add(uct_ep_h tl_ep, uct_pending_req_t *request, 
  */
 static uct_pending_callback_t uncancellable_function(uct_pending_purge_callback_t purge)
 {
-    void *ucp = OBJRDMA_UCX_SINCE(14) ? NULL : dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD);
+    void *ucp = OBJRDMA_ABI_CANCELS_WIREUP ? NULL : dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD);
     void *function = NULL;
 
     if (ucp != NULL) {

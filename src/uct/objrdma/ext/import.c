@@ -81,6 +81,8 @@ static void import_abort(objrdma_import_t *import)
 
 const objrdma_ext_t objrdma_ext = {
     .version = OBJRDMA_EXT_VERSION,
+    .imports_need_old_protocols = OBJRDMA_ABI_IMPORTS_NEED_OLD_PROTOCOLS,
+    .settings_have_prefix = OBJRDMA_ABI_SETTINGS_HAVE_PREFIX,
     .intent = intent,
     .import_abort = import_abort,
     .exporter_open = objrdma_exporter_open,

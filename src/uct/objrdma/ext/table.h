@@ -12,7 +12,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#define OBJRDMA_EXT_VERSION 2
+#define OBJRDMA_EXT_VERSION 3
 
 /* Where windows are: at an exporter, or behind a bare DC target, which has no listener. */
 typedef struct {
@@ -92,6 +92,11 @@ typedef struct objrdma_region {
 
 typedef struct {
     unsigned version;
+
+    /* What the library must know of the UCX release. */
+    bool imports_need_old_protocols; /* PROTO_ENABLE must be off */
+    bool settings_have_prefix;       /* ucp_config_modify takes TCP_CONN_NB, not CONN_NB */
+
     objrdma_intent_t *(*intent)(void);
 
     /* Fails the import's connection, as if the peer had. Its endpoint hears of it from progress. */

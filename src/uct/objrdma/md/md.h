@@ -27,7 +27,13 @@ void objrdma_md_close(objrdma_md_t *md);
 #if HAVE_DECL_IBV_REG_DMABUF_MR
 #define objrdma_reg_dmabuf ibv_reg_dmabuf_mr
 #else
-#define objrdma_reg_dmabuf(...) (errno = EOPNOTSUPP, (struct ibv_mr *)NULL)
+static inline struct ibv_mr *objrdma_reg_dmabuf(struct ibv_pd *pd, uint64_t offset, size_t length,
+                                                uint64_t base, int fd, int access)
+{
+    (void)pd, (void)offset, (void)length, (void)base, (void)fd, (void)access;
+    errno = EOPNOTSUPP;
+    return NULL;
+}
 #endif
 
 #endif
