@@ -42,7 +42,8 @@ require_conda() {
 
 # Sets conda_ucx to a prefix with UCX release $1.
 require_conda_ucx() {
-    require_conda "ucx-$1" "ucx=$1"
+    # The rdma-core beside 1.14 needs libnl, and does not say so.
+    require_conda "ucx-$1" "ucx=$1" libnl
     conda_ucx=$conda_prefix
 }
 
@@ -64,7 +65,7 @@ choose_ucx() {
     fi
     release=$(ucx_info -v 2>/dev/null | grep -m 1 -oE '[0-9]+\.[0-9]+' | sed -n 1p) || return 0
     # m4/ucx.m4 holds the one list of supported releases.
-    grep -F "AS_CASE([\$UCX_RELEASE]" "${BASH_SOURCE[0]%/*}/../../m4/ucx.m4" |
+    grep '^m4_define(.OBJRDMA_UCX_RELEASES' "${BASH_SOURCE[0]%/*}/../../m4/ucx.m4" |
         grep -qwF "$release" && return
     say "objrdma has no back end for this system's UCX $release; --with-ucx PREFIX names another"
     require_conda_ucx 1.22

@@ -2,7 +2,8 @@ noinst_PROGRAMS = objrdma_gtest
 
 objrdma_gtest_CPPFLAGS = $(BASE_CPPFLAGS) -I$(srcdir) -I$(top_srcdir)/contrib/softnic $(UCX_CPPFLAGS) \
 	-I$(top_srcdir)/src/ucp_ext -DFUZZ_CORPUS='"$(abs_top_srcdir)/test/fuzz/corpus"'
-objrdma_gtest_CXXFLAGS = $(BASE_CXXFLAGS)
+# One build runs on every UCX. Without -fPIC it would hold a copy of ucs_global_opts, whose size varies.
+objrdma_gtest_CXXFLAGS = $(BASE_CXXFLAGS) -fPIC
 objrdma_gtest_LDFLAGS = -no-install $(UCX_LDFLAGS)
 objrdma_gtest_LDADD = $(top_builddir)/src/ucp_ext/libucp_objrdma.la \
 	-lgtest -lucp -luct -lucs -lrdmacm -libverbs -ldl

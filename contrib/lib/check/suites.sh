@@ -67,12 +67,22 @@ suite_harness() { tally "$name" lines 60 test/apps/harness.sh; }
 suite_no-device() { tally "$name" lines 120 test/apps/no-device.sh "$prefix" "$(ucx_of "$build")"; }
 
 suite_releases() {
-    if need_build system; then
-        tally "$name" lines 180 test/apps/releases.sh "$work/system/prefix" "$ucx" \
-            "$prefix" "$(ucx_of "$build")"
-    else
-        tally_blocked "$name" "the system build failed"
-    fi
+    tally "$name" lines 180 env -u LD_LIBRARY_PATH test/apps/releases.sh "$work/system/prefix" \
+        "$ucx" "$prefix" "$(ucx_of "$build")"
+}
+
+# It pairs this release with each one that has been built so far.
+suite_layouts() {
+    local other others=()
+    for other in system "${!release_ucx[@]}"; do
+        [[ ${build_status[$other]:-} != 0 ]] || others+=("$work/$other/prefix" "$(ucx_of "$other")")
+    done
+    tally "$name" lines 300 test/apps/layouts.sh "$prefix" "$(ucx_of "$build")" "${others[@]}"
+}
+
+suite_builds() {
+    tally "$name" lines 900 test/apps/builds.sh "$work/$build-whole" "$(ucx_of "$build")" \
+        "$work/system/prefix" "$ucx"
 }
 
 suite_in-tree() { tally "$name" status 600 contrib/lib/check/in-tree "$work/in-tree" "$ucx"; }
@@ -84,9 +94,8 @@ suite_shellcheck() { tally "$name" status 120 contrib/lib/check/lint shellcheck;
 suite_mypy() { tally "$name" status 120 contrib/lib/check/lint mypy; }
 
 suite_clang-tidy() {
-    local seen=()
-    if [[ $build != system ]] && need_build system; then seen=("$work/system"); fi
-    tally "$name" status 900 contrib/lib/check/lint clang-tidy "$work/$build" "${seen[@]}"
+    tally "$name" status 900 contrib/lib/check/lint clang-tidy "$work/system" \
+        ${release_ucx[$build]:+"${release_ucx[$build]}"}
 }
 
 # run_step STAGE SUITE BUILD FABRIC [VARIABLE=VALUE...]
@@ -98,12 +107,15 @@ run_step() {
     rxe | siw | device | -) ;;
     *) die "test/matrix: $name has the unknown fabric '$fabric'" ;;
     esac
-    [[ $build =~ ^(system|asan|ucx122|-)$ ]] || die "test/matrix: unknown build '$build'"
+    [[ $build =~ ^(system|asan|ucx[0-9]{3}|-)$ ]] || die "test/matrix: unknown build '$build'"
     declare -F "suite_$suite" >/dev/null || die "test/matrix: unknown suite '$suite'"
     # The runtime must come before the preloaded libraries that need it.
     [[ $build != asan ]] || runtime=$(cc -print-file-name=libasan.so)
 
     if need_build "$build"; then
+        if is_release_build "$build"; then
+            local -x LD_LIBRARY_PATH=$prefix/lib:${release_ucx[$build]}/lib
+        fi
         "suite_$suite"
     else
         tally_blocked "$name" "the $build build failed"

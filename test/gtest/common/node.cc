@@ -1,5 +1,7 @@
 #include "node.h"
 
+#include "test.h"
+
 #include <ucs/debug/log_def.h>
 
 #include <utility>
@@ -101,10 +103,27 @@ void node::close()
     }
 }
 
+/* uct_worker_progress is inline, and so bound to its headers: 1.16 shortened the entries. */
+static unsigned progress_worker(uct_worker_h worker)
+{
+    static const size_t stride = (ucx_is_since(16) ? 2 : 3) * sizeof(void *);
+    unsigned events = 0;
+
+    for (const char *next = reinterpret_cast<const char *>(&worker->progress_q);; next += stride) {
+        const auto *entry = reinterpret_cast<const ucs_callbackq_elem_t *>(next);
+        const ucs_callback_t callback = entry->cb;
+
+        if (callback == nullptr) {
+            return events;
+        }
+        events += callback(entry->arg);
+    }
+}
+
 unsigned node::progress()
 {
     in_progress = true;
-    unsigned events = (m_worker != nullptr) ? uct_worker_progress(m_worker) : 0;
+    unsigned events = (m_worker != nullptr) ? progress_worker(m_worker) : 0;
     in_progress = false;
     return events;
 }

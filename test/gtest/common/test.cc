@@ -1,6 +1,7 @@
 #include "test.h"
 
 #include <sys/resource.h>
+#include <ucp/api/ucp.h>
 #include <unistd.h>
 
 /* Ends a run that hangs inside a call, where no deadline of a wait can. */
@@ -35,6 +36,14 @@ void need(bool condition, const std::string &otherwise)
 void need_softnic()
 {
     need(nic::is_soft(), "needs softnic's controls");
+}
+
+bool ucx_is_since(unsigned minor)
+{
+    unsigned release[3];
+
+    ucp_get_version(&release[0], &release[1], &release[2]);
+    return release[1] >= minor;
 }
 
 void need_dc()

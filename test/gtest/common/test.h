@@ -27,6 +27,9 @@ class checked_test_with : public checked_test, public testing::WithParamInterfac
 {
 };
 
+/** Of the UCX that is loaded. One build of the tests runs on every release. */
+bool ucx_is_since(unsigned minor);
+
 /** These end the test as skipped, from any depth, unless the need is met. */
 void need(bool condition, const std::string &otherwise);
 void need_softnic();

@@ -190,7 +190,7 @@ TEST_P(ucp_calls, put_and_get)
 
 TEST_P(ucp_calls, atomics)
 {
-    need(!options.peer_errors || (UCP_API_VERSION < UCP_VERSION(1, 19)),
+    need(!options.peer_errors || !ucx_is_since(19),
          "this release of UCP has no software atomics in peer error mode");
     ucp_pair pair(options);
     ucp_region target(pair.server, pair.client, zeros(8));

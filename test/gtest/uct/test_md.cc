@@ -222,7 +222,7 @@ TEST_F(registration, beyond_the_locked_memory_limit_names_ulimit)
 static void need_own_cache()
 {
     need_softnic();
-    need(UCT_API < UCT_VERSION(1, 16), "UCP caches registrations itself on this release");
+    need(!ucx_is_since(16), "UCP caches registrations itself on this release");
 }
 
 TEST_F(registration, is_cached_unless_the_cache_is_off)

@@ -140,7 +140,9 @@ importer::importer(importer_options options)
     require_ok(ucp_config_read(nullptr, nullptr, &config), "ucp_config_read");
     ucp_config_modify(config, "TLS", options.transports);
     ucp_config_modify(config, "NET_DEVICES", test_device().c_str());
-    must(ucp_objrdma_config_prepare(config));
+    if (options.is_prepared) {
+        must(ucp_objrdma_config_prepare(config));
+    }
     context_params.field_mask = UCP_PARAM_FIELD_FEATURES;
     context_params.features = options.features;
     require_ok(ucp_init(&context_params, config, &context), "ucp_init");

@@ -86,6 +86,7 @@ struct importer_options {
     uint64_t features = UCP_FEATURE_RMA;
     const char *transports = TRANSPORT;
     ucp_objrdma_importer_params_t params = {};
+    bool is_prepared = true;
 };
 
 /** Its clock stands still. A second completion with one id fails the test. */

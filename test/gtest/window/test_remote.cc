@@ -177,6 +177,20 @@ TEST_F(importer_setup, without_the_transport_never_serves_local_memory)
     logged::errors();
 }
 
+TEST_F(importer_setup, refuses_protocols_that_cannot_import_on_this_release)
+{
+    need(ucx_is_since(16) && !ucx_is_since(19), "every protocol of this release can import");
+    const exporter owner;
+    const window local(owner, range(nullptr, 100));
+    importer_options options;
+    options.is_prepared = false;
+    const importer user(options);
+    ucp_objrdma_remote_h handle;
+
+    EXPECT_REFUSED(UCS_ERR_UNSUPPORTED, "UCX_PROTO_ENABLE",
+                   ucp_objrdma_import(user.handle, local.token().c_str(), &handle));
+}
+
 TEST_F(importer_setup, keeps_idle_connections_within_a_cap_and_a_time)
 {
     importer_options options;
