@@ -15,7 +15,7 @@ SUBDIRS += test/s3
 endif
 endif
 
-EXTRA_DIST = LICENSE README.md autogen.sh docs examples test/apps test/matrix \
+EXTRA_DIST = LICENSE README.md autogen.sh docs examples test/apps test/manual test/matrix \
     contrib/bench contrib/check contrib/lib contrib/quickstart contrib/vm
 
 # Adds this UCX's back end to an installation, and leaves the rest of that as it is.

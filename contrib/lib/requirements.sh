@@ -3,7 +3,7 @@
 
 build_packages=(autoconf automake libtool make gcc g++ libc6-dev libucx-dev ucx-utils
     libibverbs-dev librdmacm-dev ibverbs-providers ibverbs-utils libisal-dev libssl-dev
-    libjansson-dev libmicrohttpd-dev libcurl4-openssl-dev libexpat1-dev)
+    libjansson-dev libmicrohttpd-dev libcurl4-openssl-dev libexpat1-dev scdoc)
 test_packages=(libgtest-dev openmpi-bin libopenmpi-dev rdmacm-utils perftest jq pkg-config curl
     openssl python3)
 lint_packages=(git bear clang libclang-rt-dev clang-format clang-tidy shellcheck mypy)
@@ -18,7 +18,7 @@ require_or_name() {
     say "cannot install packages on this distribution. Debian calls them: $*"
     say "to build on Fedora or RHEL: dnf install autoconf automake libtool make gcc gcc-c++" \
         "ucx ucx-devel rdma-core-devel libibverbs-utils isa-l-devel openssl-devel jansson-devel" \
-        "libmicrohttpd-devel libcurl-devel expat-devel"
+        "libmicrohttpd-devel libcurl-devel expat-devel scdoc"
 }
 
 # require_conda NAME PACKAGE...: sets conda_prefix, where conda-forge's packages go on first use.

@@ -56,6 +56,16 @@ suite_s3-outside() { suite_s3 "--outside=$s3_tools"; }
 
 suite_examples() { tally "$name" lines 120 test/apps/examples.sh "$prefix"; }
 
+suite_manual() {
+    tally "$name" lines 300 env "${settings[@]}" python3 -B test/manual/run.py "$prefix" \
+        "--mpi=$work/$build/mpi_answers" "--ucx=$(ucx_of "$build")" "$@"
+}
+
+suite_manual-outside() {
+    settings+=(APPS_FILTER=commands.s3-gateway)
+    suite_manual "--tools=$s3_tools"
+}
+
 suite_fuzz() { tally "$name" lines 300 test/fuzz/run "$work/$build"; }
 
 suite_launcher() { tally "$name" lines 60 test/apps/launcher.sh "$prefix"; }
