@@ -141,9 +141,23 @@ static bool note(gauges_t *holdings)
     return has_changed;
 }
 
+/* Some descriptors and pools are made on first use, and would look like leaks later. */
+static bool have_met_every_kind(const void *unused)
+{
+    unsigned met = ALL_KINDS;
+
+    (void)unused;
+    for (unsigned slot = 0; slot < LONG_LIVED; ++slot) {
+        met &= board->slots[slot].kinds_done & board->slots[slot].kinds_served;
+    }
+    board->allowed = ALL_KINDS & ~met;
+    return met == ALL_KINDS;
+}
+
 bool audit_note_holdings(void)
 {
-    if (!come_to_rest()) {
+    if (!crew_await(have_met_every_kind, NULL, "each kind to reach the long-lived processes") ||
+        !come_to_rest()) {
         return false;
     }
     for (unsigned steady = 0, tries = 0; (steady < STEADY_SURVEYS) && (tries < 100); ++tries) {

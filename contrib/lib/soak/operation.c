@@ -94,6 +94,8 @@ void operation_end(operation_t *operation, const char *failure)
     if (failure == NULL) {
         count->bytes += operation->length;
         ++count->done;
+        board->slots[self.slot].kinds_done |= 1u << operation->kind;
+        board->slots[operation->peer.slot].kinds_served |= 1u << operation->kind;
     } else {
         blame(operation->peer, kinds[operation->kind].name, failure);
         count->cut += was_killed(operation->peer);

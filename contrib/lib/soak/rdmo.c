@@ -201,7 +201,7 @@ static void visit(who_t peer, const card_t *card)
     }
     watch_stop(visit_watch);
 
-    for (size_t left = is_open ? 1 + dice_below(&operation.dice, 256) : 0;
+    for (size_t left = is_open ? 1 + dice_below(&operation.dice, 64) : 0;
          (left > 0) && (board->stage == STAGE_TRAFFIC);) {
         const bool is_dead = was_killed(peer);
 
