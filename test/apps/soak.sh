@@ -1,9 +1,9 @@
 #!/bin/bash
-# Checks that contrib/soak sees what it is meant to count, and that a seed repeats its schedule.
-# usage: test/apps/soak.sh BUILD
+# Soaks for a minute, and checks that contrib/soak counts what is planted and repeats a schedule.
+# usage: test/apps/soak.sh BUILD [UCX_PREFIX]
 # shellcheck disable=SC2317 # The cases are called through run_case.
 set -u
-build=$(readlink -f "${1:?usage: test/apps/soak.sh BUILD}")
+build=$(readlink -f "${1:?usage: test/apps/soak.sh BUILD [UCX_PREFIX]}") ucx=${2:-}
 soak=$(readlink -f "$(dirname "$0")/../../contrib/soak")
 # shellcheck source=test/apps/cases.sh
 . "$(dirname "$0")/cases.sh"
@@ -17,6 +17,13 @@ soak_ends() {
 }
 
 schedule() { grep -E '^(start|kill) ' report.log; }
+
+# The second makes its own build first, which the first runs beside.
+a_minute_plain_and_under_tsan() {
+    "$soak" --seconds 60 --seed 2 --tsan ${ucx:+"--with-ucx=$ucx"} >tsan.out.log 2>tsan.log &
+    soak_ends 0 --seconds 60 --seed 1
+    wait $!
+}
 
 # One for each kind of operation, whose checks differ.
 counts_wrong_bytes() {
@@ -60,6 +67,7 @@ refuses_bad_arguments() {
     done
 }
 
+run_case soak.a_minute_plain_and_under_tsan a_minute_plain_and_under_tsan
 run_case soak.counts_wrong_bytes counts_wrong_bytes
 run_case soak.counts_a_hang counts_a_hang
 run_case soak.counts_leaks counts_leaks
