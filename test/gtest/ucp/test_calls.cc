@@ -185,12 +185,15 @@ TEST_P(ucp_calls, put_and_get)
         return copy;
     });
     expect_count(written, MIB / 2);
-    expect_count(read, MIB / 2);
+    /* In this mode these releases emulate a get on every transport. */
+    if (!options.peer_errors || !ucx_is_since(16) || ucx_is_since(19)) {
+        expect_count(read, MIB / 2);
+    }
 }
 
 TEST_P(ucp_calls, atomics)
 {
-    need(!options.peer_errors || !ucx_is_since(19),
+    need(!options.peer_errors || !ucx_is_since(16),
          "this release of UCP has no software atomics in peer error mode");
     ucp_pair pair(options);
     ucp_region target(pair.server, pair.client, zeros(8));

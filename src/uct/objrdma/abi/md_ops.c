@@ -46,7 +46,10 @@ static ucs_linear_func_t reg_cost(const objrdma_md_t *md)
 enum {
     MD_FLAGS_INVALIDATE_RMA_AND_ATOMICS = OBJRDMA_UCX_SINCE(15) ? 1 << 11 | 1 << 12 : 0,
     HAS_DMABUF_FD = 1 << 1,
-    HAS_DMABUF_OFFSET = 1 << 2
+    HAS_DMABUF_OFFSET = 1 << 2,
+
+    /* Up to 1.16, UCP's cache reuses a region for any transfer, whatever rights it asked for. */
+    IMPLIED_ACCESS = OBJRDMA_UCX_SINCE(17) ? 0 : UCT_MD_MEM_ACCESS_RMA
 };
 
 void uct_md_base_md_query(objrdma_abi_md_attr_t *attr);
@@ -74,7 +77,7 @@ static ucs_status_t query(objrdma_md_t *md, objrdma_abi_md_attr_t *attr)
 static ucs_status_t register_memory(objrdma_md_t *md, void *address, size_t length,
                                     const objrdma_abi_reg_params_t *params, uct_mem_h *memh_p)
 {
-    const uint64_t flags = (params->field_mask & HAS_FLAGS) ? params->flags : 0;
+    const uint64_t flags = ((params->field_mask & HAS_FLAGS) ? params->flags : 0) | IMPLIED_ACCESS;
 
     if ((params->field_mask & HAS_DMABUF_FD) && params->dmabuf_fd >= 0) {
         return objrdma_memory_register_dmabuf(
