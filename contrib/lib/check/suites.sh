@@ -20,9 +20,25 @@ run_gtest_binary() {
     rm -rf "$fabric_dir"
 }
 
-suite_gtest() {
+# run_objrdma_gtest CASES LEFT_OUT: a GTEST_FILTER of the stage or the caller replaces CASES.
+run_objrdma_gtest() {
+    local filter=${GTEST_FILTER:-$1} setting
+    for setting in "${settings[@]}"; do
+        [[ $setting != GTEST_FILTER=* ]] || filter=${setting#*=}
+    done
+    if [[ $filter == *-* ]]; then filter+=":$2"; else filter+="-$2"; fi
+    settings+=("GTEST_FILTER=$filter")
     [[ $fabric != device ]] || settings+=("OBJRDMA_TEST_DEVICE=$device")
     run_gtest_binary 400 "$work/$build/test/gtest/objrdma_gtest"
+}
+
+suite_gtest() { run_objrdma_gtest '*' 'net_*'; }
+
+# An emulated guest takes too long to start a crowd.
+suite_network() {
+    local left_out=''
+    [[ $fabric != rxe && $fabric != siw ]] || left_out='net_crowd.*'
+    run_objrdma_gtest 'net_*' "$left_out"
 }
 
 suite_conformance() { run_gtest_binary 120 "$work/$build/test/softnic/softnic_conformance"; }
