@@ -6,7 +6,7 @@ SUBDIRS += src/s3
 endif
 SUBDIRS += src/tools contrib/softnic
 if BUILD_TESTS
-SUBDIRS += contrib/lib/bench/programs
+SUBDIRS += contrib/lib/bench/programs contrib/lib/soak
 endif
 if HAVE_GTEST
 SUBDIRS += test/gtest test/softnic test/fuzz test/command
@@ -15,8 +15,9 @@ SUBDIRS += test/s3
 endif
 endif
 
-EXTRA_DIST = LICENSE README.md autogen.sh docs examples test/apps test/manual test/matrix \
-    contrib/bench contrib/check contrib/lib contrib/quickstart contrib/vm
+EXTRA_DIST = LICENSE README.md autogen.sh docs examples test/apps test/install test/manual test/matrix \
+    contrib/bench contrib/check contrib/lib \
+    contrib/packaging contrib/quickstart contrib/soak contrib/vm
 
 # Adds this UCX's back end to an installation, and leaves the rest of that as it is.
 .PHONY: install-back-end
@@ -35,10 +36,30 @@ mpi_answers: $(mpi_answers_files) $(mpi_answers_dir)/answers.h
 
 CLEANFILES = mpi_answers
 
+# This comes before anything is installed.
+BUILT_SOURCES = usable-destdir
+.PHONY: usable-destdir
+usable-destdir:
+	@case "$(DESTDIR)" in *[[:space:]]*) \
+	    echo "libtool cannot install below a path with a space: $(DESTDIR)" >&2; exit 1;; esac
+
+# Tries a temporary installation. contrib/check has the rest of the tests.
+staged = $(abs_builddir)/staged
+check-local:
+	rm -rf "$(staged)"
+	$(MAKE) $(AM_MAKEFLAGS) install DESTDIR="$(staged)" >staged.log 2>&1 || { cat staged.log; exit 1; }
+	LD_LIBRARY_PATH="$(staged)$(libdir)$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}" \
+	    $(srcdir)/test/install/run --ucx="$(with_ucx)" --bindir="$(staged)$(bindir)" \
+	    --libdir="$(staged)$(libdir)" --includedir="$(staged)$(includedir)" "$(staged)"
+
+clean-local:
+	rm -rf "$(staged)" staged.log
+
 # Whole folders are listed above, and a build in the source tree leaves files in some.
 dist-hook:
-	find "$(distdir)/contrib/lib/bench/programs" -mindepth 1 ! -name '*.[ch]' ! -name 'Makefile.*' -delete
-	find "$(distdir)" -name __pycache__ -prune -exec rm -r {} +
+	find "$(distdir)" '(' -name __pycache__ -o -name Makefile -o -name .deps -o -name .libs ')' \
+	    -prune -exec rm -r {} +
+	find "$(distdir)/contrib/lib" -type f -size +0 ! -exec grep -qI . {} ';' -delete
 
 # Another back end may still be there.
 uninstall-hook:
