@@ -35,9 +35,12 @@ static ucs_status_t allow_network_interfaces(ucp_config_t *config)
     struct ifaddrs *interfaces;
     char list[4096];
 
-    if ((chosen == NULL) || (strcmp(chosen, "all") == 0) || (chosen[0] == '^') ||
-        (getifaddrs(&interfaces) != 0)) {
+    if ((chosen == NULL) || (strcmp(chosen, "all") == 0) || (chosen[0] == '^')) {
         return UCS_OK;
+    }
+    if (getifaddrs(&interfaces) != 0) {
+        /* A server would start all the same, and then answer no one. */
+        return UCS_ERR_IO_ERROR;
     }
     snprintf(list, sizeof(list), ",%s,", chosen);
     for (const struct ifaddrs *next = interfaces; next != NULL; next = next->ifa_next) {

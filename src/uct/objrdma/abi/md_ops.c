@@ -124,8 +124,7 @@ static ucs_status_t pack_key(objrdma_md_t *md, uct_mem_h memh,
     if ((params->field_mask & HAS_FLAGS) && (params->flags & PACK_FOR_EXPORT)) {
         return UCS_ERR_UNSUPPORTED;
     }
-    objrdma_memory_pack_key(memh, bytes);
-    return UCS_OK;
+    return objrdma_memory_pack_key(memh, bytes);
 }
 
 static const objrdma_abi_md_ops_t md_ops = {
