@@ -41,6 +41,11 @@ suite_network() {
     run_objrdma_gtest 'net_*' "$left_out"
 }
 
+suite_resources() {
+    [[ $fabric != device ]] || settings+=("OBJRDMA_TEST_DEVICE=$device")
+    run_gtest_binary 900 "$work/$build/test/gtest/objrdma_resources"
+}
+
 suite_conformance() { run_gtest_binary 120 "$work/$build/test/softnic/softnic_conformance"; }
 
 # It chooses its own profiles and modes.

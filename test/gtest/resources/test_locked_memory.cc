@@ -130,6 +130,10 @@ TEST_P(locked_memory, a_full_cache_gives_way_to_new_workers_and_windows_but_keep
 /* What a thread sees that finds an entry just as another unpins it. */
 TEST_P(locked_memory, a_handle_that_was_unpinned_as_idle_still_works)
 {
+    unsigned major, minor, patch;
+
+    ucp_get_version(&major, &minor, &patch);
+    need(minor == UCP_API_MINOR, "this program knows the cache entries of another UCX");
     node_pair pair;
     const mapping source(pattern(3 * MIB));
     const region target(pair.receiver.memory, zeros(64 * KIB));

@@ -145,9 +145,12 @@ importer::importer(importer_options options)
     }
     context_params.field_mask = UCP_PARAM_FIELD_FEATURES;
     context_params.features = options.features;
-    require_ok(ucp_init(&context_params, config, &context), "ucp_init");
+    const ucs_status_t status = ucp_init(&context_params, config, &context);
     ucp_config_release(config);
+    require_ok(status, "ucp_init");
+    const on_throw close_context([&] { ucp_cleanup(context); });
     require_ok(ucp_worker_create(context, &worker_params, &worker), "ucp_worker_create");
+    const on_throw close_worker([&] { ucp_worker_destroy(worker); });
 
     options.params.field_mask |= UCP_OBJRDMA_IMPORTER_FIELD_CONTEXT |
                                  UCP_OBJRDMA_IMPORTER_FIELD_WORKER |
