@@ -135,6 +135,7 @@ TEST_F(registration, domain_offers_what_rendezvous_needs)
     EXPECT_EQ(needed, attr.cap.flags & needed);
     EXPECT_TRUE(attr.cap.reg_mem_types & UCS_BIT(UCS_MEMORY_TYPE_HOST));
     EXPECT_GT(attr.rkey_packed_size, 0U);
+    EXPECT_EQ(attr.cap.max_reg, attr.cap.max_alloc) << "UCT programs size their buffers by it";
 }
 
 /* How UCP kills the key of a cancelled rendezvous. Both releases export it, and install no header.

@@ -59,7 +59,7 @@ static ucs_status_t query(objrdma_md_t *md, objrdma_abi_md_attr_t *attr)
 #if OBJRDMA_UCX_SINCE(17)
     uct_md_base_md_query(attr);
 #else
-    attr->max_reg = ULONG_MAX;
+    attr->max_alloc = attr->max_reg = ULONG_MAX;
     memset(&attr->local_cpus, 0xff, sizeof(attr->local_cpus));
 #endif
 #if OBJRDMA_UCX_SINCE(16)
@@ -94,7 +94,7 @@ static ucs_status_t query(objrdma_md_t *md, uct_md_attr_t *attr)
     memset(attr, 0, sizeof(*attr));
     memset(&attr->local_cpus, 0xff, sizeof(attr->local_cpus));
     attr->cap.flags = MD_FLAGS;
-    attr->cap.max_reg = ULONG_MAX;
+    attr->cap.max_alloc = attr->cap.max_reg = ULONG_MAX;
     attr->cap.reg_mem_types = md->memory_types;
     attr->cap.access_mem_types = HOST_MEMORY;
     attr->reg_cost = reg_cost(md);
