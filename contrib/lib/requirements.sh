@@ -6,6 +6,8 @@ build_packages=(autoconf automake libtool make gcc g++ libc6-dev libucx-dev ucx-
     libjansson-dev libmicrohttpd-dev libcurl4-openssl-dev libexpat1-dev scdoc)
 test_packages=(libgtest-dev openmpi-bin libopenmpi-dev rdmacm-utils perftest jq pkg-config curl
     openssl python3)
+outside_packages=(hpcc netpipe-openmpi mpich libmpich-dev)
+bystander_packages=(patchelf strace)
 lint_packages=(git bear clang libclang-rt-dev clang-format clang-tidy shellcheck mypy)
 bench_packages=(perftest python3 jq time openssl valgrind gnuplot-nox)
 

@@ -59,6 +59,19 @@ suite_apps() {
         test/apps/run "${options[@]}" "--soft=$profile" "--preload=$runtime" "$prefix"
 }
 
+suite_outside() {
+    if [[ -z ${outside_is_built:-} ]]; then
+        tally build/outside status 120 test/apps/outside/build "$work/$build" || return
+        outside_is_built=y
+    fi
+    on_fabric lines 300 ${ucx:+"LD_LIBRARY_PATH=$ucx/lib"} \
+        test/apps/outside/run "--soft=$profile" "$work/$build"
+}
+
+suite_bystanders() {
+    tally "$name" lines 180 test/apps/bystanders.sh "$prefix" "$(ucx_of "$build")"
+}
+
 suite_command() {
     local options=("--rogue=$work/$build/test/command/rogue_server")
     [[ $fabric != device ]] || options+=("--device=$device")
