@@ -16,7 +16,7 @@ endif
 endif
 
 EXTRA_DIST = LICENSE README.md autogen.sh docs examples test/apps test/install test/manual test/matrix \
-    contrib/bench contrib/check contrib/lib \
+    contrib/bench contrib/check contrib/coverage contrib/lib \
     contrib/packaging contrib/quickstart contrib/soak contrib/vm
 
 # Adds this UCX's back end to an installation, and leaves the rest of that as it is.

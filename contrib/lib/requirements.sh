@@ -9,6 +9,7 @@ test_packages=(libgtest-dev openmpi-bin libopenmpi-dev rdmacm-utils perftest jq 
 outside_packages=(hpcc netpipe-openmpi mpich libmpich-dev)
 bystander_packages=(patchelf strace)
 lint_packages=(git bear clang libclang-rt-dev clang-format clang-tidy shellcheck mypy)
+install_packages=(build-essential debhelper lintian rpm scdoc systemd)
 bench_packages=(perftest python3 jq time openssl valgrind gnuplot-nox)
 
 # Installs the packages. Elsewhere than on Debian and Ubuntu it names them, and lets the build try.

@@ -129,7 +129,14 @@ suite_builds() {
         "$work/system/prefix" "$ucx"
 }
 
-suite_in-tree() { tally "$name" status 600 contrib/lib/check/in-tree "$work/in-tree" "$ucx"; }
+suite_from-sources() { tally "$name" lines 1200 test/install/from-sources "$work/from-sources" "$ucx"; }
+
+suite_installed() {
+    tally "$name" lines 300 test/install/run "--ucx=$(ucx_of "$build")" \
+        "--archive=$work/$build/src/ucp_ext/.libs/libinternal.a" "$prefix"
+}
+
+suite_service() { on_fabric lines 120 test/install/service "$prefix"; }
 
 suite_format() { tally "$name" status 120 contrib/lib/check/lint clang-format; }
 
