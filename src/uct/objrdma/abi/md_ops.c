@@ -59,9 +59,10 @@ static ucs_status_t query(objrdma_md_t *md, objrdma_abi_md_attr_t *attr)
 #if OBJRDMA_UCX_SINCE(17)
     uct_md_base_md_query(attr);
 #else
-    attr->max_alloc = attr->max_reg = ULONG_MAX;
+    attr->max_reg = ULONG_MAX;
     memset(&attr->local_cpus, 0xff, sizeof(attr->local_cpus));
 #endif
+    attr->max_alloc = ULONG_MAX;
 #if OBJRDMA_UCX_SINCE(16)
     attr->reg_alignment = 1;
 #endif
