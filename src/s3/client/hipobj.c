@@ -82,7 +82,6 @@ void hipobj_exchange_start(hipobj_exchange_t *exchange, objrdma_pairing_t *pairi
         return;
     }
     if (order->memory.length > largest) {
-        exchange->result.max_size = largest;
         fail(exchange, OBJRDMA_OUTCOME(TOO_LARGE),
              "one exchange of " HIPOBJ_PROTOCOL " moves at most %" PRIu64 " bytes here, not %zu",
              largest, order->memory.length);
@@ -292,8 +291,6 @@ static void take_refusal(hipobj_exchange_t *exchange, const hipobj_reply_t *repl
              "%s got no reply: %s", request, message);
         return;
     }
-    s3_decimal_parse(s3_fields_header(reply->headers, HIPOBJ_MAX_SIZE_HEADER),
-                     &exchange->result.max_size);
     fail(exchange, is_prepare ? outcome_of_prepare(reply) : outcome_of_ready(reply),
          "the server answered " HIPOBJ_PROTOCOL "'s %s with HTTP %u%s%s", request, reply->status,
          (*message != '\0') ? ": " : "", message);

@@ -47,7 +47,6 @@ typedef struct {
     /* The CRC64NVME of the bytes, or the kind NONE. For device memory it is the server's word. */
     s3_digest_t checksum;
     bool server_takes_parts;
-    uint64_t max_size; /* after TOO_LARGE: what would fit, or 0 if that is unknown */
 } hipobj_result_t;
 
 typedef struct {

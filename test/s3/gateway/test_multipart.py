@@ -74,7 +74,7 @@ class Multipart(Uploading):
     def test_a_repeat_gets_the_same_answer(self) -> None:
         self.create({"x-amz-checksum-algorithm": "CRC32"})
         parts = self.send_all()
-        for headers in [{"if-none-match": "*"}, {}]:
+        for headers in [{"if-none-match": "*"}, None]:
             answers = {self.good(self.complete(parts, headers)).body for _ in range(2)}
             self.assertEqual(1, len(answers))
         self.holds(WHOLE)
@@ -92,7 +92,7 @@ class Multipart(Uploading):
         self.refused(self.complete(parts), 404, "NoSuchUpload")
 
     def test_a_repeat_may_cross_the_first(self) -> None:
-        for headers in [{"if-none-match": "*"}, {}] * 4:
+        for headers in [{"if-none-match": "*"}, None] * 4:
             self.create()
             parts = self.send_all()
             with ThreadPoolExecutor(4) as pool:

@@ -272,7 +272,8 @@ TEST_F(hipobj_client, refuses_more_than_one_exchange_can_move)
         order.memory.length = hipobj_largest(pairing, is_put) + 1;
         const exchange large(pairing, order);
         EXPECT_OUTCOME(TOO_LARGE, large);
-        EXPECT_EQ(order.memory.length - 1, large.result.max_size);
+        EXPECT_NE(nullptr, strstr(large.result.failure.message,
+                                  std::to_string(order.memory.length - 1).c_str()));
         EXPECT_TRUE(hipobj_exchange_has_ended(&large));
     }
 }

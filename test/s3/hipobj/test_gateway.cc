@@ -132,7 +132,8 @@ TEST_F(hipobj_gateway, gets_more_than_it_can_stage_but_puts_no_more)
     exchange put(pairing, put_order("/bucket/key", large));
     run(put);
     EXPECT_OUTCOME(TOO_LARGE, put);
-    EXPECT_EQ(64 * KIB, put.result.max_size);
+    const by_hand client(pairing, PUT, large.size());
+    EXPECT_EQ("65536", post(HIPOBJ_PREPARE_PATH, client.prepare).headers[HIPOBJ_MAX_SIZE_HEADER]);
 
     store("large", large);
     exchange get(pairing, get_order("/bucket/large", room));
