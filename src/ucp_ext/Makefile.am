@@ -20,7 +20,7 @@ EXTRA_DIST = libucp_objrdma.map
 # no variable, and shares the second, which has the last error and the default clock's address.
 noinst_LTLIBRARIES = libinternal.la liberror.la
 libinternal_la_LIBADD = ../uct/objrdma/libuct_objrdma.la -lucp -lucs
-libinternal_la_SOURCES = base/mapping.c base/mapping.h
+libinternal_la_SOURCES = base/mapping.c base/mapping.h base/transport.c base/transport.h
 liberror_la_SOURCES = base/error.c base/error.h
 
 include $(srcdir)/token/sources.am

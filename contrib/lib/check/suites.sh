@@ -144,6 +144,8 @@ suite_shellcheck() { tally "$name" status 120 contrib/lib/check/lint shellcheck;
 
 suite_mypy() { tally "$name" status 120 contrib/lib/check/lint mypy; }
 
+suite_layers() { tally "$name" lines 120 test/apps/layers.sh; }
+
 suite_clang-tidy() {
     tally "$name" status 900 contrib/lib/check/lint clang-tidy "$work/system" \
         ${release_ucx[$build]:+"${release_ucx[$build]}"}

@@ -5,7 +5,7 @@
 #ifndef UCP_OBJRDMA_TEMPLATE_H
 #define UCP_OBJRDMA_TEMPLATE_H
 
-#include "window/transport.h"
+#include "base/transport.h"
 
 typedef struct {
     void *address;

@@ -1,8 +1,9 @@
 #include "object/worker.h"
 
 #include "base/error.h"
+#include "base/transport.h"
+#include "uct/objrdma/base/clock.h"
 #include "uct/objrdma/base/fault.h"
-#include "window/transport.h"
 
 #include <ifaddrs.h>
 #include <net/if.h>
@@ -144,13 +145,12 @@ ucs_status_t objrdma_worker_open(objrdma_worker_t *worker, unsigned role)
 
 void objrdma_worker_finish_closing(objrdma_worker_t *worker)
 {
-    const double end = objrdma_monotonic_clock(NULL) + CLOSE_SECONDS;
+    const double end = objrdma_now() + CLOSE_SECONDS;
     const ucp_request_param_t defaults = {0};
     ucs_status_ptr_t flush = ucp_worker_flush_nbx(worker->ucp, &defaults);
 
     if (UCS_PTR_IS_PTR(flush)) {
-        while ((ucp_request_check_status(flush) == UCS_INPROGRESS) &&
-               (objrdma_monotonic_clock(NULL) < end)) {
+        while ((ucp_request_check_status(flush) == UCS_INPROGRESS) && (objrdma_now() < end)) {
             if (ucp_worker_progress(worker->ucp) == 0) {
                 usleep(100);
             }

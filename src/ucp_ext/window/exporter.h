@@ -3,8 +3,8 @@
 #define UCP_OBJRDMA_EXPORTER_H
 
 #include "api/window.h"
+#include "base/transport.h"
 #include "uct/objrdma/base/list.h"
-#include "window/transport.h"
 
 #include <pthread.h>
 

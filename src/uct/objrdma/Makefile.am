@@ -80,6 +80,7 @@ libuct_objrdma_ucx_la_SOURCES = \
 	ext/pair_port.h \
 	ext/pair_table.h \
 	ext/region.c \
+	ext/table.c \
 	ext/table.h \
 	frame.h \
 	iface/event.c \

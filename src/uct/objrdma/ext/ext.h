@@ -35,6 +35,7 @@ struct objrdma_exporter {
 };
 
 /* import.c */
+void objrdma_import_abort(objrdma_import_t *import);
 ucs_status_t objrdma_import_check_reach(const objrdma_iface_t *iface, objrdma_address_t *address,
                                         objrdma_fault_t *fault);
 

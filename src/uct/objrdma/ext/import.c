@@ -1,8 +1,6 @@
-/* Endpoints to the targets of tokens, and the table that libucp_objrdma calls through. */
+/* Endpoints to the targets of tokens. */
 #include "ep/ep.h"
 #include "ext/ext.h"
-
-_Thread_local objrdma_intent_t objrdma_intent;
 
 static ucs_status_t check_bare_target(const objrdma_iface_t *iface, const objrdma_target_t *target,
                                       const objrdma_ip_t *ip, objrdma_fault_t *fault)
@@ -20,13 +18,7 @@ static ucs_status_t check_bare_target(const objrdma_iface_t *iface, const objrdm
                              "the token's target is not on %s; check UCX_NET_DEVICES",
                              objrdma_fabric_name(port->fabric));
     }
-
-    /* A GID of another kind than the port's address is reached from another GID, or not at all. */
-    if (port->fabric == OBJRDMA_FABRIC_ROCE && ip->any.sa_family == port->ip.any.sa_family &&
-        !objrdma_ip_is_link_local(ip)) {
-        return objrdma_port_check_route(port, ip, fault);
-    }
-    return UCS_OK;
+    return objrdma_port_check_gid(port, ip, fault);
 }
 
 ucs_status_t objrdma_import_check_reach(const objrdma_iface_t *iface, objrdma_address_t *address,
@@ -62,12 +54,7 @@ ucs_status_t objrdma_import_check_reach(const objrdma_iface_t *iface, objrdma_ad
     return UCS_OK;
 }
 
-static objrdma_intent_t *intent(void)
-{
-    return &objrdma_intent;
-}
-
-static void import_abort(objrdma_import_t *import)
+void objrdma_import_abort(objrdma_import_t *import)
 {
     const objrdma_ep_t *ep = import->ep;
     objrdma_fault_t fault;
@@ -78,16 +65,3 @@ static void import_abort(objrdma_import_t *import)
         objrdma_conn_end(ep->conn, &fault);
     }
 }
-
-const objrdma_ext_t objrdma_ext = {
-    .version = OBJRDMA_EXT_VERSION,
-    .imports_need_old_protocols = OBJRDMA_ABI_IMPORTS_NEED_OLD_PROTOCOLS,
-    .settings_have_prefix = OBJRDMA_ABI_SETTINGS_HAVE_PREFIX,
-    .intent = intent,
-    .import_abort = import_abort,
-    .exporter_open = objrdma_exporter_open,
-    .exporter_close = objrdma_exporter_close,
-    .region_open = objrdma_region_open,
-    .region_close = objrdma_region_close,
-    .pair = &objrdma_pair_ops,
-};

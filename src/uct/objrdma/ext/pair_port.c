@@ -62,11 +62,7 @@ static ucs_status_t check_reach(const objrdma_port_t *port, const objrdma_pair_e
     }
 
     const objrdma_ip_t ip = objrdma_ip_from_gid(peer->gid);
-    if (port->fabric == OBJRDMA_FABRIC_ROCE && ip.any.sa_family == port->ip.any.sa_family &&
-        !objrdma_ip_is_link_local(&ip)) {
-        return objrdma_port_check_route(port, &ip, fault);
-    }
-    return UCS_OK;
+    return objrdma_port_check_gid(port, &ip, fault);
 }
 
 /*

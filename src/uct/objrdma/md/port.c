@@ -179,6 +179,17 @@ ucs_status_t objrdma_port_check_route(const objrdma_port_t *port, const objrdma_
     return UCS_OK;
 }
 
+ucs_status_t objrdma_port_check_gid(const objrdma_port_t *port, const objrdma_ip_t *gid,
+                                    objrdma_fault_t *fault)
+{
+    /* A GID of another kind than the port's address is reached from another GID, or not at all. */
+    if (port->fabric == OBJRDMA_FABRIC_ROCE && gid->any.sa_family == port->ip.any.sa_family &&
+        !objrdma_ip_is_link_local(gid)) {
+        return objrdma_port_check_route(port, gid, fault);
+    }
+    return UCS_OK;
+}
+
 ucs_status_t objrdma_port_check_reach(const objrdma_port_t *port, const objrdma_address_t *address,
                                       objrdma_fault_t *fault)
 {

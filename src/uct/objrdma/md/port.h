@@ -26,6 +26,10 @@ ucs_status_t objrdma_ports_find(struct ibv_context *context, unsigned num_physic
 ucs_status_t objrdma_port_check_route(const objrdma_port_t *port, const objrdma_ip_t *ip,
                                       objrdma_fault_t *fault);
 
+/* For a peer that is known only by its GID: refuses it if the port surely has no route to it. */
+ucs_status_t objrdma_port_check_gid(const objrdma_port_t *port, const objrdma_ip_t *gid,
+                                    objrdma_fault_t *fault);
+
 /* Whether the address is on the port's kind of fabric, and the port has a route to it. */
 ucs_status_t objrdma_port_check_reach(const objrdma_port_t *port, const objrdma_address_t *address,
                                       objrdma_fault_t *fault);

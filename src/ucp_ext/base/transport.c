@@ -1,4 +1,4 @@
-#include "window/transport.h"
+#include "base/transport.h"
 
 #include <stdio.h>
 #include <string.h>
