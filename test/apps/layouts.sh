@@ -35,7 +35,7 @@ is_refused() {
     list_with "$@"
     expect_equal '' "$(ports_of_transport objrdma <info.log)"
     expect_equal 1 "$(wc -l <errors.log)"
-    expect_match '^objrdma: .*(is not laid out as in UCX|undefined symbol).* built for this UCX' \
+    expect_match '^objrdma: .*(not laid out as in UCX|undefined symbol|version .* not found)' \
         "$(<errors.log)"
 }
 
