@@ -68,10 +68,12 @@ static void *hooked_mmap(void *at, size_t size, int rights, int flags, int fd, o
 
 using hooks = std::map<std::string, void *>;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a parameter list brings its own */
 #define HOOK(name, parameters, result)                                                             \
     {                                                                                              \
 #name, reinterpret_cast < void *>(+[] parameters { return result; })                       \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 #define HEAP_HOOK(name, parameters, ...)                                                           \
     HOOK(name, parameters, is_refused(#name, ENOMEM) ? nullptr : noted(name(__VA_ARGS__)))
 #define DESCRIPTOR_HOOK(name, parameters, ...)                                                     \

@@ -34,7 +34,7 @@ protected:
     {
         path_test::SetUp();
         need_locked_memory(LIMIT);
-        linked_workers(); /* loads what another user may not be allowed to read */
+        linked_workers().close(false); /* loads what another user may not be allowed to read */
 
         rlimit usual = {};
         getrlimit(RLIMIT_MEMLOCK, &usual);
