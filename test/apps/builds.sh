@@ -4,7 +4,7 @@
 # shellcheck disable=SC2317 # The cases are called through run_case.
 set -u
 root=$(readlink -f "$(dirname "$0")/../..")
-dir=$(readlink -m "$1") ucx=$2 base=$(readlink -f "$3") base_ucx=$4
+whole=$(readlink -m "$1") ucx=$2 base=$(readlink -f "$3") base_ucx=$4
 # shellcheck source=test/apps/cases.sh
 . "$root/test/apps/cases.sh"
 unset LD_LIBRARY_PATH
@@ -17,13 +17,13 @@ expect_health() {
 }
 
 whole_product_works() {
-    "$root/contrib/lib/build" "$dir" --disable-tests --enable-werror --with-ucx="$ucx" CFLAGS=-O0 \
+    "$root/contrib/lib/build" "$whole" --disable-tests --enable-werror --with-ucx="$ucx" CFLAGS=-O0 \
         >build.log 2>&1
-    expect_health "$dir/prefix" "$ucx/lib"
+    expect_health "$whole/prefix" "$ucx/lib"
 }
 
 whole_product_serves_the_older_ucx() {
-    cp -a "$dir/prefix" prefix
+    cp -a "$whole/prefix" prefix
     rm prefix/lib/objrdma/libuct_objrdma_ucx*.so
     cp "$base"/lib/objrdma/libuct_objrdma_ucx*.so prefix/lib/objrdma
     expect_health "$PWD/prefix" "${base_ucx:+$base_ucx/lib:}$(pkg-config --variable=libdir ucx)"
