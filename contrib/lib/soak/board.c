@@ -2,7 +2,6 @@
 
 #include "dice.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <stdarg.h>
@@ -72,13 +71,6 @@ void give_up(const char *what, const char *why)
 {
     fprintf(stderr, "soak: %s: %s\n", what, why);
     _exit(EXIT_FAILURE);
-}
-
-void require(bool holds, const char *what)
-{
-    if (!holds) {
-        give_up(what, strerror(errno));
-    }
 }
 
 double now(void)

@@ -9,8 +9,10 @@
 #include "gauges.h"
 #include "kinds.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <string.h>
 
 #define MEMBERS       8
 #define LONG_LIVED    2 /* the first slots are never killed, so that their leaks add up */
@@ -115,7 +117,12 @@ __attribute__((format(printf, 3, 4))) void count_fault(fault_t fault, uint64_t a
 _Noreturn void give_up(const char *what, const char *why);
 
 /* For what sets errno. */
-void require(bool holds, const char *what);
+static inline void require(bool holds, const char *what)
+{
+    if (!holds) {
+        give_up(what, strerror(errno));
+    }
+}
 
 double now(void);
 void nap(unsigned milliseconds);

@@ -76,7 +76,8 @@ bool operation_begin(operation_t *operation, kind_t first, kind_t last, who_t pe
 
 void blame(who_t peer, const char *what, const char *failure)
 {
-    if (!was_killed(peer)) {
+    /* Peers drop one that is marked as killed, which it may live just long enough to see. */
+    if (!was_killed(peer) && !was_killed(self)) {
         count_fault(FAULT_ERRORS, 1, "error: %u.%u: %s with %u.%u, which lives: %s", self.slot,
                     self.life, what, peer.slot, peer.life, failure);
     }

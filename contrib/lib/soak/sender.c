@@ -13,13 +13,13 @@ typedef enum {
 
 typedef struct {
     operation_t operation;
-    lane_state_t state;
     peer_t *peer;
     header_t header;
     uint8_t *bytes;
     ucs_status_ptr_t request;
-    bool has_receipt;
     double resume_at;
+    lane_state_t state;
+    bool has_receipt;
 } lane_t;
 
 static const ucp_request_param_t plain;
