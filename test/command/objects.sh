@@ -51,6 +51,22 @@ payload_moves_by_rdma_alone() {
     fi
 }
 
+# UCP aborts a server that picks other lanes than its client did.
+ends_may_differ_in_ucx_settings() {
+    local setting settings=(RNDV_SCHEME=put_zcopy MAX_RNDV_RAILS=1 MAX_EAGER_RAILS=2)
+    make_file sent 100000
+    serve
+    for setting in "${settings[@]}"; do
+        (export "UCX_$setting" && objrdma cp sent "$url/b/$setting")
+        cmp sent "data/b/$setting"
+    done
+    stop_server
+    UCX_RNDV_SCHEME=put_zcopy UCX_MAX_RNDV_RAILS=1 serve
+    objrdma cp "$url/b/${settings[0]}" received
+    cmp sent received
+    stop_server
+}
+
 doctor_moves_bytes() {
     serve
     objrdma doctor --json "${url#ucx://}" >doctor.log
@@ -96,6 +112,7 @@ object_cases() {
         run_case "objects.sizes_and_names.$path" sizes_and_names "$path"
         [[ -z $1 ]] || run_case "objects.by_rdma_alone.$path" payload_moves_by_rdma_alone "$path"
     done
+    run_case objects.ends_may_differ_in_ucx_settings ends_may_differ_in_ucx_settings
     run_case objects.doctor_moves_bytes doctor_moves_bytes
     run_case objects.idle_programs_sleep idle_programs_sleep
 }

@@ -68,6 +68,19 @@ static ucs_status_t configure_tcp(ucp_config_t *config, const char *name, const 
                              value);
 }
 
+/*
+ * Each end picks its lanes by its own settings, and UCP aborts a server that has picked a TCP lane
+ * which its client has not. So the environment has no say.
+ */
+static ucs_status_t choose_default_lanes(ucp_config_t *config)
+{
+    OBJRDMA_TRY(ucp_config_modify(config, "RNDV_SCHEME", "auto"));
+    OBJRDMA_TRY(ucp_config_modify(config, "MAX_RNDV_RAILS", "2"));
+    OBJRDMA_TRY(ucp_config_modify(config, "MAX_EAGER_RAILS", "1"));
+    OBJRDMA_TRY(ucp_config_modify(config, "MULTI_LANE_MAX_RATIO", "4"));
+    return ucp_config_modify(config, "CM_USE_ALL_DEVICES", "y");
+}
+
 static ucs_status_t configure(ucp_config_t *config, unsigned role)
 {
     if (role & OBJRDMA_WORKER_PAYLOAD) {
@@ -87,6 +100,7 @@ static ucs_status_t configure(ucp_config_t *config, unsigned role)
     /* Peers can reach what this context registers, so messages are only ever copied. */
     OBJRDMA_TRY(ucp_config_modify(config, "ZCOPY_THRESH", "inf"));
     OBJRDMA_TRY(ucp_config_modify(config, "RNDV_THRESH", "inf"));
+    OBJRDMA_TRY(choose_default_lanes(config));
     if (role & OBJRDMA_WORKER_CLIENT) {
         /* It has its own timeouts, and UCP would dial one that has left to answer a keepalive. */
         OBJRDMA_TRY(ucp_config_modify(config, "KEEPALIVE_INTERVAL", "inf"));
