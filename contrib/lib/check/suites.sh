@@ -88,6 +88,8 @@ suite_s3() {
 
 suite_s3-outside() { suite_s3 "--outside=$s3_tools"; }
 
+suite_soak() { tally "$name" lines 900 test/apps/soak.sh "$work/$build" "$ucx"; }
+
 suite_examples() { tally "$name" lines 120 test/apps/examples.sh "$prefix"; }
 
 suite_manual() {

@@ -88,6 +88,10 @@ void gauges_read(gauges_t *gauges)
     }
     gauges->of[GAUGE_DESCRIPTORS] = count_entries("/proc/self/fd");
     gauges->of[GAUGE_THREADS] = count_entries("/proc/self/task");
+#ifdef __SANITIZE_THREAD__
+    /* The sanitizer starts a thread of its own with the first of ours. */
+    gauges->of[GAUGE_THREADS] -= gauges->of[GAUGE_THREADS] > 1;
+#endif
     gauges->of[GAUGE_HANDLES] = open_handles;
     read_memory(gauges);
 }
