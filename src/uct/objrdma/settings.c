@@ -21,6 +21,13 @@ ucs_config_field_t objrdma_md_config_table[] = {
      .offset = MD_FIELD(cache_mode),
      .parser = UCS_CONFIG_TYPE_TERNARY},
 
+    {.name = "RECLAIM",
+     .dfl_value = "y",
+     .doc = "Under a locked-memory limit of 256 MiB or less, unpin the idle registrations of\n"
+            "UCP's own cache when the room is needed.",
+     .offset = MD_FIELD(reclaims),
+     .parser = UCS_CONFIG_TYPE_BOOL},
+
     {.name = NULL}};
 
 ucs_config_field_t objrdma_iface_config_table[] = {
@@ -137,7 +144,8 @@ ucs_config_field_t objrdma_iface_config_table[] = {
 
     {.name = "NUM_DCI",
      .dfl_value = "16",
-     .doc = "The most DC initiators of an interface: how many DC peers it sends to at once.",
+     .doc = "The DC initiators of an interface: how many DC peers it sends to at once. More are\n"
+            "made only if all are stuck.",
      .offset = IFACE_FIELD(num_dci),
      .parser = UCS_CONFIG_TYPE_UINT},
 

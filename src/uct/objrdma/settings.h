@@ -19,6 +19,7 @@ typedef enum {
 typedef struct {
     char *source_address;
     ucs_ternary_auto_value_t cache_mode;
+    int reclaims;
 } objrdma_md_config_t;
 
 /* Plain values only: an iface keeps a copy. */

@@ -4,6 +4,7 @@
 #include "object/parties.h"
 #include "window/parties.h"
 
+#include <algorithm>
 #include <linux/capability.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -22,6 +23,42 @@ static void allow_any_locking(bool is_allowed)
     require(syscall(SYS_capget, &header, sets) == 0, "capget");
     set.effective = set.permitted & ~(is_allowed ? 0U : CAP_TO_MASK(CAP_IPC_LOCK));
     require(syscall(SYS_capset, &header, sets) == 0, "capset");
+}
+
+/** An idle entry of UCP's cache. */
+struct cache_entry {
+    explicit cache_entry(const mapping &memory)
+    {
+        unsigned major, minor, patch;
+
+        ucp_get_version(&major, &minor, &patch);
+        need(minor == UCP_API_MINOR, "this program knows the cache entries of another UCX");
+        region.super = {uintptr_t(memory.data), uintptr_t(memory.data + memory.size)};
+        region.prot = PROT_READ | PROT_WRITE;
+        region.flags = UCS_RCACHE_REGION_FLAG_PGTABLE | UCS_RCACHE_REGION_FLAG_REGISTERED;
+        region.refcount = 1;
+        ucs_list_head_init(&region.comp_list);
+    }
+
+    ucs_rcache_region_t region = {};
+    uct_mem_h memh = nullptr;
+};
+
+/** Whether a registration whose handle is stored at `memh_p` makes room for another as large. */
+static bool gives_way(const mapping &memory, uct_mem_h *memh_p, const settings &values = {})
+{
+    const domain device(test_device(), values);
+    const mapping other(zeros(memory.size));
+    const unsigned flags = UCT_MD_MEM_ACCESS_ALL | UCT_MD_MEM_FLAG_HIDE_ERRORS;
+    uct_mem_h second;
+
+    require_ok(uct_md_mem_reg(device.md, memory.data, memory.size, flags, memh_p), "registering");
+    const bool fits = uct_md_mem_reg(device.md, other.data, other.size, flags, &second) == UCS_OK;
+    if (fits) {
+        EXPECT_OK(uct_md_mem_dereg(device.md, second));
+    }
+    EXPECT_OK(uct_md_mem_dereg(device.md, *memh_p));
+    return fits;
 }
 
 class locked_memory : public path_test
@@ -130,31 +167,49 @@ TEST_P(locked_memory, a_full_cache_gives_way_to_new_workers_and_windows_but_keep
 /* What a thread sees that finds an entry just as another unpins it. */
 TEST_P(locked_memory, a_handle_that_was_unpinned_as_idle_still_works)
 {
-    unsigned major, minor, patch;
-
-    ucp_get_version(&major, &minor, &patch);
-    need(minor == UCP_API_MINOR, "this program knows the cache entries of another UCX");
     node_pair pair;
     const mapping source(pattern(3 * MIB));
     const region target(pair.receiver.memory, zeros(64 * KIB));
-    struct {
-        ucs_rcache_region_t region;
-        uct_mem_h memh;
-    } entry = {};
+    const auto entry = std::make_unique<cache_entry>(source);
 
-    entry.region.super = {uintptr_t(source.data), uintptr_t(source.data + source.size)};
-    entry.region.prot = PROT_READ | PROT_WRITE;
-    entry.region.flags = UCS_RCACHE_REGION_FLAG_PGTABLE | UCS_RCACHE_REGION_FLAG_REGISTERED;
-    entry.region.refcount = 1;
     ASSERT_OK(uct_md_mem_reg(pair.sender.memory->md, source.data, source.size,
-                             UCT_MD_MEM_ACCESS_ALL, &entry.memh));
+                             UCT_MD_MEM_ACCESS_ALL, &entry->memh));
     region(pair.sender.memory, zeros(4 * MIB)).deregister();
 
-    entry.region.refcount = 2;
+    entry->region.refcount = 2;
     EXPECT_OK(pair.ep.run_and_flush(
-        {op::put_zcopy, {{source.data, target.size, entry.memh, 0, 1}}, target.remote()}));
+        {op::put_zcopy, {{source.data, target.size, entry->memh, 0, 1}}, target.remote()}));
     EXPECT_SAME(source.contents().substr(0, target.size), target.contents());
-    EXPECT_OK(uct_md_mem_dereg(pair.sender.memory->md, entry.memh));
+    EXPECT_OK(uct_md_mem_dereg(pair.sender.memory->md, entry->memh));
+}
+
+TEST_P(locked_memory, reclaiming_can_be_turned_off)
+{
+    const mapping memory(zeros(5 * MIB));
+    const auto entry = std::make_unique<cache_entry>(memory);
+
+    EXPECT_TRUE(gives_way(memory, &entry->memh));
+    EXPECT_FALSE(gives_way(memory, &entry->memh, {{"RECLAIM", "n"}}));
+}
+
+TEST_P(locked_memory, a_handle_that_only_lies_near_an_entry_or_its_copy_stays_pinned)
+{
+    const mapping memory(zeros(5 * MIB));
+    std::vector<std::unique_ptr<cache_entry>> entries(256);
+
+    for (auto &entry : entries) {
+        entry = std::make_unique<cache_entry>(memory);
+    }
+    const auto copy = std::make_unique<cache_entry>(*entries[0]);
+    EXPECT_FALSE(gives_way(memory, &copy->memh));
+
+    const auto before = std::adjacent_find(entries.begin(), entries.end(), [](auto &a, auto &b) {
+        return uintptr_t(b.get()) - uintptr_t(a.get()) < 512;
+    });
+    need(before != entries.end(), "the allocator keeps its blocks far apart");
+    cache_entry &neighbour = **(before + 1);
+    neighbour.region = {};
+    EXPECT_FALSE(gives_way(memory, &neighbour.memh));
 }
 
 TEST_P(locked_memory, objects_of_any_size_come_back_identical)

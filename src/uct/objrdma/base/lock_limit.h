@@ -49,4 +49,10 @@ static inline size_t objrdma_lock_limit(void)
     return limit.rlim_cur;
 }
 
+/* Whether ordinary programs will reach it. */
+static inline bool objrdma_lock_limit_is_small(void)
+{
+    return objrdma_lock_limit() <= (size_t)256 << 20;
+}
+
 #endif

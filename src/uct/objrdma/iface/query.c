@@ -80,9 +80,7 @@ static void describe_operations(const objrdma_iface_t *iface, uct_iface_attr_t *
  */
 static uint64_t am_zcopy_flag(void)
 {
-    const size_t small_limit = 256 << 20;
-
-    return objrdma_lock_limit() > small_limit ? UCT_IFACE_FLAG_AM_ZCOPY : 0;
+    return objrdma_lock_limit_is_small() ? 0 : UCT_IFACE_FLAG_AM_ZCOPY;
 }
 
 ucs_status_t objrdma_iface_query(uct_iface_h tl_iface, uct_iface_attr_t *attr)

@@ -3,6 +3,7 @@
 #include "md/room.h"
 
 #include <linux/membarrier.h>
+#include <malloc.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -44,6 +45,15 @@ static size_t read_words_before(const void *end, uintptr_t words[ENTRY_WORDS])
     return 0;
 }
 
+/* A copy of an entry has a list that leads elsewhere, and a neighbour ends before `memh_p`. */
+static bool encloses(const ucs_rcache_region_t *entry, const ucs_rcache_region_t *contents,
+                     const uct_mem_h *memh_p)
+{
+    return contents->comp_list.next == &entry->comp_list &&
+           contents->comp_list.prev == &entry->comp_list &&
+           (uintptr_t)(memh_p + 1) - (uintptr_t)entry <= malloc_usable_size((void *)entry);
+}
+
 /* An entry starts with the public ucs_rcache_region_t. Only the distance to it is UCP's secret. */
 static const ucs_rcache_region_t *find_entry(const uct_mem_h *memh_p, uintptr_t start,
                                              uintptr_t end)
@@ -59,7 +69,9 @@ static const ucs_rcache_region_t *find_entry(const uct_mem_h *memh_p, uintptr_t 
             region.prot == (PROT_READ | PROT_WRITE) && region.refcount > 0 &&
             (region.flags | UCS_RCACHE_REGION_FLAG_REGISTERED) ==
                 (UCS_RCACHE_REGION_FLAG_PGTABLE | UCS_RCACHE_REGION_FLAG_REGISTERED)) {
-            return (const ucs_rcache_region_t *)(memh_p - back);
+            const ucs_rcache_region_t *entry = (const ucs_rcache_region_t *)(memh_p - back);
+
+            return encloses(entry, &region, memh_p) ? entry : NULL;
         }
     }
     return NULL;
@@ -110,11 +122,12 @@ objrdma_memory_t *objrdma_loan_end(objrdma_memory_t *handle)
 /* The cache's own reference is the only one, or it has let go of that too and not yet told us. */
 static bool is_idle(const loan_t *loan)
 {
+    /* In this order, because the cache clears its flag before it lets go. */
+    const uint32_t references = __atomic_load_n(&loan->entry->refcount, __ATOMIC_ACQUIRE);
     const uint8_t flags = __atomic_load_n(&loan->entry->flags, __ATOMIC_ACQUIRE);
     const uint32_t own_references = (flags & UCS_RCACHE_REGION_FLAG_PGTABLE) ? 1 : 0;
 
-    return (flags & UCS_RCACHE_REGION_FLAG_REGISTERED) &&
-           __atomic_load_n(&loan->entry->refcount, __ATOMIC_ACQUIRE) <= own_references &&
+    return (flags & UCS_RCACHE_REGION_FLAG_REGISTERED) && references <= own_references &&
            !loan->backing->is_invalidated;
 }
 
@@ -129,8 +142,13 @@ static void recall(loan_t *loan)
 {
     const ucs_pgt_region_t *range = &loan->entry->super;
 
-    /* This makes the cache forget the entry, so that the next use registers afresh. */
-    ucm_vm_munmap((void *)range->start, range->end - range->start);
+    /*
+     * This makes the cache forget the entry, so that the next use registers afresh. Where that
+     * could free it under another thread's look-up, the entry stays, and the next use renews.
+     */
+    if (OBJRDMA_ABI_DEFERS_UNMAP_EVENTS) {
+        ucm_vm_munmap((void *)range->start, range->end - range->start);
+    }
     (void)objrdma_memory_deregister(loan->md, loan->backing, NULL);
     loan->backing = NULL;
 }

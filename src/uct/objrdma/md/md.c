@@ -1,5 +1,6 @@
 #include "md/md.h"
 
+#include "base/lock_limit.h"
 #include "md/cache.h"
 #include "md/dead_keys.h"
 #include "md/remap.h"
@@ -157,8 +158,12 @@ ucs_status_t objrdma_md_open(const char *name, const objrdma_md_config_t *config
         /* UCP goes on with the other devices. */
         ucs_log(status == UCS_ERR_INVALID_PARAM ? UCS_LOG_LEVEL_ERROR : UCS_LOG_LEVEL_WARN,
                 "objrdma: skipping %s: %s", name, fault.text);
+        return status;
     }
-    return status;
+
+    /* A recall of more than 512 MiB would have UCX's async thread change the cache under UCP. */
+    (*md_p)->makes_loans = config->reclaims && objrdma_lock_limit_is_small();
+    return UCS_OK;
 }
 
 ucs_status_t objrdma_md_open_private(struct ibv_device *hardware, const char *addresses,
@@ -168,7 +173,8 @@ ucs_status_t objrdma_md_open_private(struct ibv_device *hardware, const char *ad
 
     if (objrdma_abi_read_md_config(&config) != UCS_OK) {
         return objrdma_fault(fault, UCS_ERR_INVALID_PARAM,
-                             "a setting cannot be read; check UCX_OBJRDMA_RCACHE");
+                             "a setting cannot be read; check UCX_OBJRDMA_RCACHE and "
+                             "UCX_OBJRDMA_RECLAIM");
     }
 
     const ucs_status_t status = create(

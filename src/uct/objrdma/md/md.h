@@ -12,6 +12,7 @@ typedef struct {
     struct ibv_pd *pd;
     uint64_t memory_types; /* that a pointer may have: bits of ucs_memory_type_t */
     bool has_dmabuf;
+    bool makes_loans;
     struct objrdma_dead_keys *dead_keys;
     struct objrdma_cache *cache; /* NULL where UCP caches registrations itself */
 } objrdma_md_t;

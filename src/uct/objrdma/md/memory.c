@@ -130,7 +130,7 @@ ucs_status_t objrdma_memory_register(objrdma_md_t *md, void *address, size_t len
 
     /* Where we cache for transfers, UCP does so only for ucp_mem_map, which asks for every right.
      */
-    if (md->cache == NULL || (flags & UCT_MD_MEM_ACCESS_REMOTE_ATOMIC)) {
+    if (md->makes_loans && (md->cache == NULL || (flags & UCT_MD_MEM_ACCESS_REMOTE_ATOMIC))) {
         objrdma_loan_if_cached(md, address, length, flags, memh_p);
     }
     return UCS_OK;
