@@ -183,6 +183,13 @@ TEST_P(locked_memory, a_handle_that_was_unpinned_as_idle_still_works)
     EXPECT_OK(uct_md_mem_dereg(pair.sender.memory->md, entry->memh));
 }
 
+TEST_P(locked_memory, a_uct_program_keeps_zero_copy_messages)
+{
+    const node self;
+
+    EXPECT_TRUE(self.attr.cap.flags & UCT_IFACE_FLAG_AM_ZCOPY);
+}
+
 TEST_P(locked_memory, reclaiming_can_be_turned_off)
 {
     const mapping memory(zeros(5 * MIB));

@@ -3,6 +3,7 @@
 #include "base/random.h"
 #include "ep/ep.h"
 #include "ext/ext.h"
+#include "md/room.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -112,6 +113,21 @@ static ucs_status_t plan_rx_layout(const uct_iface_params_t *params, size_t seg_
     return UCS_OK;
 }
 
+/*
+ * UCP sends a message that cannot be registered as active messages. If those may be zero-copy, it
+ * registers the buffer after all, and then fails or aborts. Other users choose for themselves.
+ */
+static bool offers_am_zcopy(const uct_iface_params_t *params)
+{
+    const uint64_t fields_of_ucp = UCT_IFACE_PARAM_FIELD_STATS_ROOT |
+                                   UCT_IFACE_PARAM_FIELD_RX_HEADROOM |
+                                   UCT_IFACE_PARAM_FIELD_ASYNC_EVENT_CB;
+    const bool is_ucp =
+        ucs_test_all_flags(params->field_mask, fields_of_ucp) && params->rx_headroom > 0;
+
+    return !is_ucp || !objrdma_lock_limit_is_small();
+}
+
 static ucs_status_t configure(objrdma_iface_t *iface, objrdma_md_t *md,
                               const uct_iface_params_t *params, const objrdma_settings_t *settings,
                               objrdma_fault_t *fault)
@@ -121,6 +137,7 @@ static ucs_status_t configure(objrdma_iface_t *iface, objrdma_md_t *md,
     queues->device = &md->device;
     queues->pd = md->pd;
     queues->settings = *settings;
+    iface->has_am_zcopy = offers_am_zcopy(params);
     queues->port = objrdma_device_port(&md->device, params->mode.device.dev_name);
     if (queues->port == NULL) {
         return objrdma_fault(fault, UCS_ERR_NO_DEVICE,

@@ -33,6 +33,7 @@ enum {
 struct objrdma_iface {
     objrdma_abi_iface_t super;
     objrdma_limits_t limits;
+    bool has_am_zcopy;
 
     objrdma_pool_t buffers; /* of objrdma_op_t, with a send buffer each */
     objrdma_pool_t ops;     /* of objrdma_op_t, without */

@@ -74,25 +74,17 @@ static void describe_operations(const objrdma_iface_t *iface, uct_iface_attr_t *
     }
 }
 
-/*
- * UCP sends a message that cannot be registered as active messages. If those may be zero-copy, it
- * registers the buffer after all, and then fails or aborts.
- */
-static uint64_t am_zcopy_flag(void)
-{
-    return objrdma_lock_limit_is_small() ? 0 : UCT_IFACE_FLAG_AM_ZCOPY;
-}
-
 ucs_status_t objrdma_iface_query(uct_iface_h tl_iface, uct_iface_attr_t *attr)
 {
     objrdma_iface_t *iface = objrdma_iface_of(tl_iface);
 
     uct_base_iface_query(&iface->super, attr);
     attr->cap.flags =
-        UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY | am_zcopy_flag() |
-        UCT_IFACE_FLAG_PUT_SHORT | UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY |
-        UCT_IFACE_FLAG_GET_SHORT | UCT_IFACE_FLAG_GET_BCOPY | UCT_IFACE_FLAG_GET_ZCOPY |
-        UCT_IFACE_FLAG_PENDING | UCT_IFACE_FLAG_CONNECT_TO_IFACE | UCT_IFACE_FLAG_CB_SYNC |
+        UCT_IFACE_FLAG_AM_SHORT | UCT_IFACE_FLAG_AM_BCOPY |
+        (iface->has_am_zcopy ? UCT_IFACE_FLAG_AM_ZCOPY : 0) | UCT_IFACE_FLAG_PUT_SHORT |
+        UCT_IFACE_FLAG_PUT_BCOPY | UCT_IFACE_FLAG_PUT_ZCOPY | UCT_IFACE_FLAG_GET_SHORT |
+        UCT_IFACE_FLAG_GET_BCOPY | UCT_IFACE_FLAG_GET_ZCOPY | UCT_IFACE_FLAG_PENDING |
+        UCT_IFACE_FLAG_CONNECT_TO_IFACE | UCT_IFACE_FLAG_CB_SYNC |
         UCT_IFACE_FLAG_ERRHANDLE_PEER_FAILURE | UCT_IFACE_FLAG_EP_CHECK | OBJRDMA_ABI_IFACE_FLAGS;
     attr->cap.event_flags =
         UCT_IFACE_FLAG_EVENT_SEND_COMP | UCT_IFACE_FLAG_EVENT_RECV | UCT_IFACE_FLAG_EVENT_FD;
