@@ -1,9 +1,9 @@
 /* Opening and closing an iface. */
 #include "base/clock.h"
+#include "base/lock_limit.h"
 #include "base/random.h"
 #include "ep/ep.h"
 #include "ext/ext.h"
-#include "md/room.h"
 
 #include <limits.h>
 #include <stdlib.h>

@@ -1,5 +1,4 @@
 /* What an iface offers, and whom it can reach. */
-#include "base/lock_limit.h"
 #include "conn/batch.h"
 #include "ext/ext.h"
 
