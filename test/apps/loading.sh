@@ -92,6 +92,12 @@ env_quotes_any_prefix() {
     [[ ! -e run ]] || fail "the shell ran a part of the path"
 }
 
+env_prints_no_log() {
+    with_command
+    expect_equal "$("$objrdma" env)" "$(UCX_LOG_LEVEL=debug UCX_MEM_LOG_LEVEL=debug "$objrdma" env 2>log)"
+    grep -q 'UCX  DEBUG' log
+}
+
 env_prints_nothing_when_it_fails() {
     install_in 'a b'
     with_command
@@ -103,4 +109,4 @@ env_prints_nothing_when_it_fails() {
 
 loading_cases=(new_ucx_gets_no_preload any_older_back_end_keeps_the_preload
     preload_stays_where_a_plugin_might_not_load load_overrides env_sets_what_run_sets
-    env_quotes_any_prefix env_prints_nothing_when_it_fails)
+    env_quotes_any_prefix env_prints_no_log env_prints_nothing_when_it_fails)

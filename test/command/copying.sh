@@ -9,7 +9,7 @@ pipes() {
     make_file sent 40000003 # more than the client's staging
     objrdma cp - "$url/b/k" < <(cat sent)
     # UCX's log must not get into the object.
-    UCX_LOG_LEVEL=info objrdma cp --json "$url/b/k" - 2>get.log | cmp - sent
+    UCX_LOG_LEVEL=debug objrdma cp --json "$url/b/k" - 2>get.log | cmp - sent
     grep -q '"bytes":40000003' get.log
     objrdma cp "$url/b/k" - 2>get.log | head -c 1 >/dev/null
     expect_equal '' "$(<get.log)"

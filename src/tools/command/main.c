@@ -102,13 +102,30 @@ static void fill_closed_streams(void)
 /* UCX's constructor takes SIGHUP for its debug log, so what nohup asked for is read before that. */
 static struct sigaction inherited_hang_up;
 
-static void note_hang_up(void)
+/* It also logs to standard output, which may carry an object, or exports that a shell will run. */
+static int hidden_output;
+
+static void before_libraries(void)
 {
     sigaction(SIGHUP, NULL, &inherited_hang_up);
+    hidden_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (hidden_output >= 0) {
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    }
 }
 
 __attribute__((section(".preinit_array"),
-               used)) static void (*const before_libraries)(void) = note_hang_up;
+               used)) static void (*const run_first)(void) = before_libraries;
+
+static void restore_output(void)
+{
+    if (hidden_output >= 0) {
+        fflush(stdout);
+        clearerr(stdout);
+        dup2(hidden_output, STDOUT_FILENO);
+        close(hidden_output);
+    }
+}
 
 static void prepare_process(void)
 {
@@ -135,6 +152,7 @@ int main(int argc, char **argv)
 {
     arguments_t arguments = {0};
 
+    restore_output();
     program_invocation_name = "objrdma";
     options_parse(&parser, argc, argv, &arguments);
     prepare_process();
