@@ -24,7 +24,6 @@ BuildRequires:  openssl-devel
 BuildRequires:  python3
 BuildRequires:  rdma-core-devel
 BuildRequires:  scdoc
-BuildRequires:  scdoc
 BuildRequires:  systemd-rpm-macros
 BuildRequires:  ucx-devel
 Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
