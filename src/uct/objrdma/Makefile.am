@@ -22,6 +22,7 @@ libuct_objrdma_ucx_la_SOURCES = \
 	abi/md_ops.c \
 	abi/private.h \
 	abi/probe.c \
+	abi/wireup.c \
 	address.c \
 	address.h \
 	base/bell.h \

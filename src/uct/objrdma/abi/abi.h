@@ -99,4 +99,10 @@ ucs_status_t objrdma_abi_cache_create(const ucs_rcache_ops_t *ops, void *context
 ucs_status_t objrdma_abi_cache_get(ucs_rcache_t *cache, void *address, size_t length, void *arg,
                                    ucs_rcache_region_t **region_p);
 
+/*
+ * UCP 1.13 aborts when it cancels a queued wireup reply, as after any peer that died before its
+ * first answer. If `purge` is its way to cancel, this returns the function of such requests.
+ */
+uct_pending_callback_t objrdma_abi_uncancellable(uct_pending_purge_callback_t purge);
+
 #endif

@@ -1,8 +1,6 @@
 /* Requests that wait for resources: in order on each endpoint, and in turns between endpoints. */
 #include "ep/ep.h"
 
-#include <dlfcn.h>
-
 enum {
     REQUESTS_PER_TURN = 16
 };
@@ -81,24 +79,6 @@ ucs_status_t objrdma_ep_pending_add(uct_ep_h tl_ep, uct_pending_req_t *request, 
     return UCS_OK;
 }
 
-/*
- * UCP 1.13 aborts when it cancels a queued wireup reply, as after any peer that died before its
- * first answer. If `purge` is its way to cancel, this returns the function of such requests.
- */
-static uct_pending_callback_t uncancellable_function(uct_pending_purge_callback_t purge)
-{
-    void *ucp = OBJRDMA_ABI_CANCELS_WIREUP ? NULL : dlopen("libucp.so.0", RTLD_LAZY | RTLD_NOLOAD);
-    void *function = NULL;
-
-    if (ucp != NULL) {
-        if (dlsym(ucp, "ucp_ep_err_pending_purge") == (void *)purge) {
-            function = dlsym(ucp, "ucp_wireup_msg_progress");
-        }
-        dlclose(ucp);
-    }
-    return (uct_pending_callback_t)function;
-}
-
 /* Its owner then ends it as a send that has failed. */
 static void dispatch_to_fail(objrdma_ep_t *ep, uct_pending_req_t *request)
 {
@@ -141,7 +121,7 @@ void objrdma_ep_pending_purge(uct_ep_h tl_ep, uct_pending_purge_callback_t purge
     ep->pending = NULL;
     update_gate(ep);
     if (request != NULL) {
-        request = fail_uncancellable(ep, request, uncancellable_function(purge));
+        request = fail_uncancellable(ep, request, objrdma_abi_uncancellable(purge));
     }
 
     /* A callback may free its request, or even the endpoint. */
