@@ -4,6 +4,7 @@ import json
 import sys
 from collections import Counter
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 
@@ -14,7 +15,7 @@ def as_ranges(numbers: list[int]) -> str:
 
 
 def main() -> None:
-    files = sorted(json.loads(Path(sys.argv[1]).read_text())["files"], key=lambda f: f["file"])
+    files = sorted(json.loads(Path(sys.argv[1]).read_text())["files"], key=itemgetter("file"))
     total: Counter[str] = Counter()
     missed: Counter[str] = Counter()
     gaps, idle_functions = [], []
