@@ -71,22 +71,29 @@ tcp_pair() {
 
 # Nothing shows that an rdmacm server listens, so a client that was refused tries again.
 rdmacm_client() {
-    local status
+    local status refusal=$1
+    shift
     for _ in $(seq 200); do
         sleep 0.05
         "${soft[@]}" "$@" >"$work/client.log" 2>&1
         status=$?
-        if ! grep -qE 'RDMA_CM_EVENT_REJECTED|CM event bl blka 8|rdma_connect' "$work/client.log" ||
-            ! server_runs; then
+        if ! grep -qE "$refusal" "$work/client.log" || ! server_runs; then
             break
         fi
     done
     finish_server "$status"
 }
 
+# perftest dials a second time, perhaps before its server listens again, and then retries with an id
+# that it has freed. A run that loses that race is void.
 perftest_rdmacm() {
-    start_server "$@" -R
-    rdmacm_client "$@" -R 127.0.0.1
+    for _ in {1..10}; do
+        : >"$work/stats"
+        start_server "$@" -R
+        rdmacm_client 'Unable to perform rdma_client' "$@" -R 127.0.0.1 && return
+        grep -q '^Failed to connect RDMA CM events' "$work/client.log" || break
+    done
+    return 1
 }
 
 # As it ends, rping frees its event channel under its own thread. A run that loses that race is void.
@@ -96,7 +103,8 @@ rping_pair() {
     for _ in 1 2 3; do
         : >"$work/stats"
         start_server rping -s -a "$address" -C 20 -S 4000 -V "$@"
-        rdmacm_client rping -c -a "$address" -C 20 -S 4000 -V "$@" && return
+        rdmacm_client 'RDMA_CM_EVENT_REJECTED|rdma_connect' \
+            rping -c -a "$address" -C 20 -S 4000 -V "$@" && return
         grep -q '^rdma_get_cm_event:' "$work"/*.log || break
     done
     return 1
