@@ -22,7 +22,8 @@
 #define SN_GAUGES(X) \
     X(qps) X(rc_qps) X(ud_qps) X(dcis) X(dcts) \
     X(contexts) X(pds) X(mrs) X(cqs) X(srqs) X(ahs) X(comp_channels) X(cm_channels) X(cm_ids) \
-    X(registered_bytes) X(posted_receives) X(live_reserved_qpns) X(reserved_qpn_blocks)
+    X(moved_mrs) X(registered_bytes) X(posted_receives) X(live_reserved_qpns) \
+    X(reserved_qpn_blocks)
 /* clang-format on */
 
 typedef struct {

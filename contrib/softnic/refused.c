@@ -53,7 +53,7 @@
 
 #define RETURN_MINUS_ONE(X) \
     X(ibv_dm_export_dmabuf_fd) X(ibv_export_buf_dmabuf_fd) X(ibv_read_ibdev_sysfs_file) \
-    X(ibv_rereg_mr) X(mlx5dv_devx_get_event) X(mlx5dv_devx_uar_export_dmabuf_fd) \
+    X(mlx5dv_devx_get_event) X(mlx5dv_devx_uar_export_dmabuf_fd) \
     X(mlx5dv_vfio_get_events_fd) X(rdma_create_ep) X(rdma_create_srq) X(rdma_create_srq_ex) \
     X(rdma_destroy_ep) X(rdma_destroy_srq) X(rdma_get_remote_ece) X(rdma_get_request) \
     X(rdma_join_multicast) X(rdma_join_multicast_ex) X(rdma_leave_multicast) \

@@ -34,6 +34,7 @@ typedef struct {
     sn_link_t link; /* in its context, or among the spare regions */
     sn_shared_mr_t *shared;
     uint64_t pinned;
+    bool was_moved;
     struct iovec dmabuf_mapping;
 } region_t;
 
@@ -192,18 +193,30 @@ static region_t *open_region(struct ibv_pd *pd, void *address, size_t length, ui
     return region;
 }
 
+/* Finds what pinning these bytes costs, or why they cannot be pinned. */
+static int check_pages(const void *address, size_t length, uint64_t iova, unsigned access,
+                       uint64_t *pinned)
+{
+    uint64_t start = (uintptr_t)address - (uintptr_t)address % page_size();
+    int error;
+
+    *pinned = sn_round_up((uintptr_t)address + length, page_size()) - start;
+    if ((error = check_region((uintptr_t)address, length, iova, access)) != 0 ||
+        (error = check_memlock(*pinned)) != 0) {
+        return error;
+    }
+    return touch_pages(start, *pinned, access & IBV_ACCESS_LOCAL_WRITE);
+}
+
 struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
                                 unsigned int access)
 {
     SN_LOCK_SCOPE();
-    uint64_t start = (uintptr_t)addr - (uintptr_t)addr % page_size();
-    uint64_t pinned = sn_round_up((uintptr_t)addr + length, page_size()) - start;
+    uint64_t pinned;
     int error;
 
     if ((error = sn_context_call(pd->context, "ibv_reg_mr", length)) != 0 ||
-        (error = check_region((uintptr_t)addr, length, iova, access)) != 0 ||
-        (error = check_memlock(pinned)) != 0 ||
-        (error = touch_pages(start, pinned, access & IBV_ACCESS_LOCAL_WRITE)) != 0) {
+        (error = check_pages(addr, length, iova, access, &pinned)) != 0) {
         return sn_fail_null(error);
     }
     region_t *region = open_region(pd, addr, length, iova, access);
@@ -283,6 +296,42 @@ void sn_regions_revoke(sn_context_t *context)
     }
 }
 
+/* Only a move to no more pages, which is when mlx5 keeps the key. A failure revokes the region. */
+int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
+                 int access)
+{
+    SN_LOCK_SCOPE();
+    region_t *region = SN_CONTAINER(mr, region_t, mr);
+    sn_shared_mr_t *shared = region->shared;
+    uint64_t pinned = 0;
+    int error = sn_context_call(mr->context, "ibv_reg_mr", length);
+
+    (void)pd;
+    revoke_region(region);
+    if (!error) {
+        error = check_pages(addr, length, (uintptr_t)addr, shared->access, &pinned);
+    }
+    if (!error && (!sn_is_mlx5() || flags != IBV_REREG_MR_CHANGE_TRANSLATION || access != 0 ||
+                   pinned > region->pinned)) {
+        error = EOPNOTSUPP;
+    }
+    if (error) {
+        errno = error;
+        return IBV_REREG_MR_ERR_CMD;
+    }
+    SN_SHARED_SCOPE(&shared->entry.lock);
+    shared->address = shared->iova = (uintptr_t)addr;
+    shared->length = length;
+    shared->live = true;
+    mr->addr = addr;
+    mr->length = length;
+    sn_gauge_add(&sn_counters.registered_bytes, (int64_t)pinned - (int64_t)region->pinned);
+    sn_gauge_add(&sn_counters.moved_mrs, !region->was_moved);
+    region->pinned = pinned;
+    region->was_moved = true;
+    return 0;
+}
+
 int ibv_dereg_mr(struct ibv_mr *mr)
 {
     SN_LOCK_SCOPE();
@@ -305,6 +354,7 @@ int ibv_dereg_mr(struct ibv_mr *mr)
     }
     sn_pd(mr->pd)->users--;
     sn_gauge_add(&sn_counters.mrs, -1);
+    sn_gauge_add(&sn_counters.moved_mrs, -region->was_moved);
     sn_gauge_add(&sn_counters.registered_bytes, -(int64_t)region->pinned);
     sn_list_remove(&sn_context(mr->context)->regions, &region->link);
     sn_list_append(&sn_self.spare_regions, &region->link);

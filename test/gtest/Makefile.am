@@ -1,7 +1,7 @@
 noinst_PROGRAMS = objrdma_gtest
 
 objrdma_gtest_CPPFLAGS = $(BASE_CPPFLAGS) -I$(srcdir) -I$(top_srcdir)/contrib/softnic $(UCX_CPPFLAGS) \
-	-I$(top_srcdir)/src/ucp_ext -DFUZZ_CORPUS='"$(abs_top_srcdir)/test/fuzz/corpus"'
+	-I$(top_srcdir)/src -I$(top_srcdir)/src/ucp_ext -DFUZZ_CORPUS='"$(abs_top_srcdir)/test/fuzz/corpus"'
 # One build runs on every UCX. Without -fPIC it would hold a copy of ucs_global_opts, whose size varies.
 objrdma_gtest_CXXFLAGS = $(BASE_CXXFLAGS) -fPIC
 objrdma_gtest_LDFLAGS = -no-install $(UCX_LDFLAGS)
@@ -100,6 +100,7 @@ EXTRA_DIST = \
 	uct/test_flush.cc \
 	uct/test_iface.cc \
 	uct/test_md.cc \
+	uct/test_dead_keys.cc \
 	uct/test_order.cc \
 	uct/test_receive.cc \
 	uct/test_transfer.cc \

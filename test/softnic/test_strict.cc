@@ -68,6 +68,21 @@ TEST_F(strict, freed_key_is_issued_next_except_on_iwarp)
     EXPECT_EQ(!is_iwarp(), a.register_memory(0, 8, ALL_ACCESS)->rkey == key);
 }
 
+TEST_F(strict, moved_region_keeps_its_key_and_loses_its_old_bytes)
+{
+    ibv_mr *mr = b.register_memory(0, 8, ALL_ACCESS);
+    ibv_send_wr old_bytes = read_from(b), new_bytes = read_from(b, 16);
+
+    old_bytes.wr.rdma.rkey = new_bytes.wr.rdma.rkey = mr->rkey;
+    connect(a, b);
+    EXPECT_EQ(is_connectx() ? 0 : IBV_REREG_MR_ERR_CMD,
+              ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, nullptr, b.buffer + 16, 8, 0));
+    if (is_connectx()) {
+        EXPECT_EQ(IBV_WC_SUCCESS, a.run(new_bytes, {a.sge(0, 8)}));
+    }
+    EXPECT_NE(IBV_WC_SUCCESS, a.run(old_bytes, {a.sge(0, 8)}));
+}
+
 TEST_F(strict, read_needs_responder_resources)
 {
     b.reads = 0;

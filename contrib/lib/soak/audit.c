@@ -15,9 +15,8 @@
  * It does not grow with the run, and so a longer run sees a slower leak.
  */
 static const int64_t headroom[GAUGES] = {
-    [GAUGE_HEAP] = 8192,
-    [GAUGE_RESIDENT] = 16384,
-    [GAUGE_MRS] = 64,
+    [GAUGE_HEAP] = 8192, [GAUGE_RESIDENT] = 16384,
+    [GAUGE_MRS] = 64,    [GAUGE_PARKED_KEYS] = 4096, /* the stated limit, for two devices */
     [GAUGE_DCIS] = 16,
 };
 

@@ -20,6 +20,7 @@ const char *const gauge_names[GAUGES] = {
     [GAUGE_CONTEXTS] = "contexts",
     [GAUGE_PDS] = "pds",
     [GAUGE_MRS] = "mrs",
+    [GAUGE_PARKED_KEYS] = "moved_mrs",
     [GAUGE_CQS] = "cqs",
     [GAUGE_SRQS] = "srqs",
     [GAUGE_RC_QPS] = "rc_qps",
@@ -86,6 +87,7 @@ void gauges_read(gauges_t *gauges)
     for (gauge_t gauge = GAUGE_CONTEXTS; gauge < GAUGES; ++gauge) {
         gauges->of[gauge] = nic->counter(gauge_names[gauge]);
     }
+    gauges->of[GAUGE_MRS] -= gauges->of[GAUGE_PARKED_KEYS];
     gauges->of[GAUGE_DESCRIPTORS] = count_entries("/proc/self/fd");
     gauges->of[GAUGE_THREADS] = count_entries("/proc/self/task");
 #ifdef __SANITIZE_THREAD__

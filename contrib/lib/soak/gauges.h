@@ -14,6 +14,7 @@ typedef enum {
     GAUGE_CONTEXTS,
     GAUGE_PDS,
     GAUGE_MRS,
+    GAUGE_PARKED_KEYS, /* regions that only hold a dead key; not among the others */
     GAUGE_CQS,
     GAUGE_SRQS,
     GAUGE_RC_QPS,

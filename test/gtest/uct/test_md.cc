@@ -2,7 +2,6 @@
 
 #include "common/test.h"
 
-#include <set>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -136,39 +135,6 @@ TEST_F(registration, domain_offers_what_rendezvous_needs)
     EXPECT_TRUE(attr.cap.reg_mem_types & UCS_BIT(UCS_MEMORY_TYPE_HOST));
     EXPECT_GT(attr.rkey_packed_size, 0U);
     EXPECT_EQ(attr.cap.max_reg, attr.cap.max_alloc) << "UCT programs size their buffers by it";
-}
-
-/* How UCP kills the key of a cancelled rendezvous. Both releases export it, and install no header.
- */
-struct dereg_params {
-    uint64_t field_mask;
-    unsigned flags;
-    uct_mem_h memh;
-    uct_completion_t *completion;
-};
-extern "C" ucs_status_t uct_md_mem_dereg_v2(uct_md_h md, const dereg_params *params);
-
-TEST_F(registration, invalidated_key_is_not_issued_again_for_the_same_bytes)
-{
-    const uint64_t all_fields = 7;
-    const unsigned invalidate = 1;
-    domain memory;
-    mapping pages(zeros(64 * KIB));
-    std::set<uint32_t> keys;
-
-    for (int round = 0; round < 10; ++round) {
-        outcome dead;
-        uct_mem_h memh;
-        uint32_t key = 0;
-
-        ASSERT_OK(uct_md_mem_reg(memory.md, pages.data, pages.size, UCT_MD_MEM_ACCESS_ALL, &memh));
-        ASSERT_OK(uct_md_mkey_pack(memory.md, memh, &key));
-        EXPECT_TRUE(keys.insert(key).second) << "round " << round;
-
-        const dereg_params params = {all_fields, invalidate, memh, &dead};
-        ASSERT_OK(uct_md_mem_dereg_v2(memory.md, &params));
-        EXPECT_OK(dead.result);
-    }
 }
 
 TEST_F(registration, read_only_memory_can_be_sent_and_read)

@@ -2,6 +2,7 @@
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "test_batch.cc"
+#include "test_dead_keys.cc"
 #include "test_event.cc"
 #include "test_failure.cc"
 #include "test_flush.cc"

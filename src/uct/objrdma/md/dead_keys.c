@@ -1,54 +1,100 @@
 #include "md/dead_keys.h"
 
+#include "base/lock_limit.h"
+#include "md/device.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <stdbool.h>
-#include <stdlib.h>
+#include <sys/mman.h>
 
 enum {
-    CAPACITY = 64
+    CAPACITY = 2048,
+    MAX_DRAWS = 64,
+    /* The adapter keeps a parked region's translation table at its old size. */
+    MAX_PARKED_BYTES = 16 << 20
 };
 
+typedef struct {
+    uintptr_t start, end;
+    uint32_t rkey;
+    struct ibv_mr *parked; /* holds the key, so that the device cannot issue it */
+} dead_key_t;
+
+/* It has pages of its own, because ibv_fork_init hides a registered page from children. */
 struct objrdma_dead_keys {
+    char parking; /* all that a parked key reaches */
     pthread_mutex_t lock;
-    unsigned next;
-    struct {
-        uintptr_t start, end;
-        uint32_t rkey;
-    } keys[CAPACITY];
+    uint64_t retired;
+    dead_key_t keys[CAPACITY];
 };
 
 objrdma_dead_keys_t *objrdma_dead_keys_create(void)
 {
-    objrdma_dead_keys_t *dead = calloc(1, sizeof(*dead));
+    objrdma_dead_keys_t *dead =
+        mmap(NULL, sizeof(*dead), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-    if (dead != NULL) {
-        pthread_mutex_init(&dead->lock, NULL);
+    if (dead == MAP_FAILED) {
+        return NULL;
     }
+    pthread_mutex_init(&dead->lock, NULL);
     return dead;
 }
 
-void objrdma_dead_keys_add(objrdma_dead_keys_t *dead, const struct ibv_mr *mr)
+static void forget(const dead_key_t *key)
 {
-    pthread_mutex_lock(&dead->lock);
-    const unsigned slot = dead->next++ % CAPACITY;
-    dead->keys[slot].start = (uintptr_t)mr->addr;
-    dead->keys[slot].end = (uintptr_t)mr->addr + mr->length;
-    dead->keys[slot].rkey = mr->rkey;
-    pthread_mutex_unlock(&dead->lock);
+    if (key->parked != NULL) {
+        ibv_dereg_mr(key->parked);
+    }
 }
 
-/* Whether `mr`'s key, or any key if that is NULL, was invalidated for part of the range. */
+void objrdma_dead_keys_destroy(objrdma_dead_keys_t *dead)
+{
+    for (unsigned i = 0; i < CAPACITY && i < dead->retired; ++i) {
+        forget(&dead->keys[i]);
+    }
+    pthread_mutex_destroy(&dead->lock);
+    munmap(dead, sizeof(*dead));
+}
+
+/* Moves the region off its pages. If that fails, or changes the key, it can only be deregistered.
+ */
+static bool park(objrdma_dead_keys_t *dead, struct ibv_mr *mr)
+{
+    const uint32_t rkey = mr->rkey;
+
+    /* Each counts as a locked page. */
+    return mr->length <= MAX_PARKED_BYTES && !objrdma_lock_limit_is_small() &&
+           ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, &dead->parking, 1, 0) == 0 &&
+           mr->rkey == rkey;
+}
+
+int objrdma_dead_keys_retire(objrdma_dead_keys_t *dead, struct ibv_mr *mr)
+{
+    pthread_mutex_lock(&dead->lock);
+    dead_key_t *key = &dead->keys[dead->retired++ % CAPACITY];
+
+    forget(key);
+    *key = (dead_key_t){(uintptr_t)mr->addr, (uintptr_t)mr->addr + mr->length, mr->rkey, NULL};
+
+    const bool is_parked = park(dead, mr);
+    key->parked = is_parked ? mr : NULL;
+    pthread_mutex_unlock(&dead->lock);
+    return is_parked ? 0 : objrdma_device_unpin(mr);
+}
+
+/* Whether `mr`'s key, or any free key if that is NULL, was invalidated for part of the range. */
 static bool is_dead(objrdma_dead_keys_t *dead, const struct ibv_mr *mr, const void *address,
                     size_t length)
 {
     bool found = false;
 
     pthread_mutex_lock(&dead->lock);
-    for (unsigned i = 0; i < CAPACITY && i < dead->next && !found; ++i) {
-        found = (mr == NULL || mr->rkey == dead->keys[i].rkey) &&
-                (uintptr_t)address < dead->keys[i].end &&
-                (uintptr_t)address + length > dead->keys[i].start;
+    for (unsigned i = 0; i < CAPACITY && i < dead->retired && !found; ++i) {
+        const dead_key_t *key = &dead->keys[i];
+
+        found = key->parked == NULL && (mr == NULL || mr->rkey == key->rkey) &&
+                (uintptr_t)address < key->end && (uintptr_t)address + length > key->start;
     }
     pthread_mutex_unlock(&dead->lock);
     return found;
@@ -57,7 +103,7 @@ static bool is_dead(objrdma_dead_keys_t *dead, const struct ibv_mr *mr, const vo
 struct ibv_mr *objrdma_reg_avoiding(objrdma_dead_keys_t *dead, struct ibv_pd *pd, void *address,
                                     size_t length, unsigned access)
 {
-    struct ibv_mr *set_aside[CAPACITY];
+    struct ibv_mr *set_aside[MAX_DRAWS];
     unsigned count = 0;
     struct ibv_mr *mr;
 
@@ -65,7 +111,7 @@ struct ibv_mr *objrdma_reg_avoiding(objrdma_dead_keys_t *dead, struct ibv_pd *pd
     bool is_drawing = is_dead(dead, NULL, address, length);
 
     while ((mr = ibv_reg_mr(pd, address, length, is_drawing ? 0 : access)) != NULL) {
-        if (count < CAPACITY && is_dead(dead, mr, address, length)) {
+        if (count < MAX_DRAWS && is_dead(dead, mr, address, length)) {
             set_aside[count++] = mr;
         } else if (is_drawing) {
             ibv_dereg_mr(mr);

@@ -9,11 +9,13 @@
 
 typedef struct objrdma_dead_keys objrdma_dead_keys_t;
 
-/* Safe across threads. The caller frees it. */
+/* Safe across threads. NULL if memory is short. */
 objrdma_dead_keys_t *objrdma_dead_keys_create(void);
 
-/* Call before the region is deregistered. The 64 latest are kept. */
-void objrdma_dead_keys_add(objrdma_dead_keys_t *dead, const struct ibv_mr *mr);
+void objrdma_dead_keys_destroy(objrdma_dead_keys_t *dead);
+
+/* objrdma_device_unpin, for a region whose key must not come back. */
+int objrdma_dead_keys_retire(objrdma_dead_keys_t *dead, struct ibv_mr *mr);
 
 /* ibv_reg_mr, with a key that was not invalidated for any of these bytes. */
 struct ibv_mr *objrdma_reg_avoiding(objrdma_dead_keys_t *dead, struct ibv_pd *pd, void *address,

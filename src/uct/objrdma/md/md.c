@@ -93,15 +93,20 @@ static ucs_status_t init(objrdma_md_t *md, struct ibv_device *hardware, const ch
     md->memory_types = find_memory_types();
     md->has_dmabuf = takes_dmabuf(md->pd);
     md->dead_keys = objrdma_dead_keys_create();
-    status = md->dead_keys == NULL ? objrdma_fault_no_memory(fault)
-                                   : objrdma_cache_open(md, cache_mode, fault);
-    if (status != UCS_OK) {
+    if (md->dead_keys == NULL) {
+        status = objrdma_fault_no_memory(fault);
         goto err_dealloc_pd;
+    }
+
+    status = objrdma_cache_open(md, cache_mode, fault);
+    if (status != UCS_OK) {
+        goto err_destroy_dead_keys;
     }
     return UCS_OK;
 
+err_destroy_dead_keys:
+    objrdma_dead_keys_destroy(md->dead_keys);
 err_dealloc_pd:
-    free(md->dead_keys);
     ibv_dealloc_pd(md->pd);
 err_close_device:
     objrdma_device_close(&md->device);
@@ -188,11 +193,11 @@ void objrdma_md_close(objrdma_md_t *md)
     if (md->cache != NULL) {
         objrdma_cache_close(md->cache);
     }
+    objrdma_dead_keys_destroy(md->dead_keys);
     if (ibv_dealloc_pd(md->pd) != 0) {
         ucs_diag("objrdma: %s: closed with memory still registered",
                  objrdma_device_name(&md->device));
     }
     objrdma_device_close(&md->device);
-    free(md->dead_keys);
     free(md);
 }

@@ -44,12 +44,8 @@ int objrdma_memory_pin(const objrdma_md_t *md, objrdma_memory_t *memory, void *a
 ucs_status_t objrdma_memory_unpin(const objrdma_md_t *md, const objrdma_memory_t *memory)
 {
     objrdma_fault_t fault;
-
-    if (memory->is_invalidated) {
-        objrdma_dead_keys_add(md->dead_keys, memory->mr);
-    }
-
-    const int error = objrdma_device_unpin(memory->mr);
+    const int error = memory->is_invalidated ? objrdma_dead_keys_retire(md->dead_keys, memory->mr)
+                                             : objrdma_device_unpin(memory->mr);
 
     if (error == 0) {
         return UCS_OK;
