@@ -1,6 +1,8 @@
 # shellcheck shell=bash disable=SC2154,SC2317 # programs.sh sets variables; run_case calls these.
 # cp, ls and rm.
 
+chatty() { UCX_LOG_LEVEL=debug UCX_PROTO_INFO=y objrdma "$@"; }
+
 pipes() {
     serve
     printf 123456789 | objrdma cp --json - "$url/b/check" >put.json
@@ -9,8 +11,9 @@ pipes() {
     make_file sent 40000003 # more than the client's staging
     objrdma cp - "$url/b/k" < <(cat sent)
     # UCX's log must not get into the object.
-    UCX_LOG_LEVEL=debug objrdma cp --json "$url/b/k" - 2>get.log | cmp - sent
+    UCX_MEM_LOG_LEVEL=debug chatty cp --json "$url/b/k" - 2>get.log | cmp - sent
     grep -q '"bytes":40000003' get.log
+    expect_equal "$(objrdma ls "$url/b")" "$(chatty ls "$url/b" 2>get.log)"
     objrdma cp "$url/b/k" - 2>get.log | head -c 1 >/dev/null
     expect_equal '' "$(<get.log)"
 }

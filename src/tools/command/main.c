@@ -102,12 +102,18 @@ static void fill_closed_streams(void)
 /* UCX's constructor takes SIGHUP for its debug log, so what nohup asked for is read before that. */
 static struct sigaction inherited_hang_up;
 
-/* It also logs to standard output, which may carry an object, or exports that a shell will run. */
+/*
+ * It also logs to standard output, which may carry a listing, or exports that a shell will run. And
+ * it keeps the stream that it finds, for the lines that bypass every log handler.
+ */
 static int hidden_output;
+static FILE *hidden_stream;
 
 static void before_libraries(void)
 {
     sigaction(SIGHUP, NULL, &inherited_hang_up);
+    hidden_stream = stdout;
+    stdout = stderr;
     hidden_output = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     if (hidden_output >= 0) {
         dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -119,9 +125,8 @@ __attribute__((section(".preinit_array"),
 
 static void restore_output(void)
 {
+    stdout = hidden_stream;
     if (hidden_output >= 0) {
-        fflush(stdout);
-        clearerr(stdout);
         dup2(hidden_output, STDOUT_FILENO);
         close(hidden_output);
     }

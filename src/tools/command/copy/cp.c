@@ -135,7 +135,8 @@ static void close_client(operand_t *operand, ucp_objrdma_client_h client)
 
 exit_code_t cp_main(int argc, char **argv)
 {
-    plan_t plan = {.batch = {.jobs = 4, .has_bar = progress_is_wanted()}};
+    plan_t plan = {.standard_output = STDOUT_FILENO,
+                   .batch = {.jobs = 4, .has_bar = progress_is_wanted()}};
     exit_code_t code = EXIT_FAILED;
 
     options_parse(&parser, argc, argv, &plan);
@@ -145,6 +146,7 @@ exit_code_t cp_main(int argc, char **argv)
     } else if (operand_is_standard(&plan.source)) {
         plan.batch.has_bar &= !isatty(STDIN_FILENO);
     }
+    plan_reserve_output(&plan);
 
     if (open_client(&plan.source, &plan.batch.from) && open_client(&plan.target, &plan.batch.to)) {
         interrupts_defer();

@@ -86,13 +86,28 @@ static int descriptor_named(const char *path)
     return -1;
 }
 
-static int open_named_file(draft_t *draft, const char *path)
+/* UCX's memory hooks write their log straight to descriptor 1. */
+void plan_reserve_output(plan_t *plan)
+{
+    if ((plan->target.path == NULL) || (descriptor_named(plan->target.path) != STDOUT_FILENO)) {
+        return;
+    }
+
+    const int copy = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (copy >= 0) {
+        plan->standard_output = copy;
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    }
+}
+
+static int open_named_file(const plan_t *plan, draft_t *draft, const char *path)
 {
     const int descriptor = descriptor_named(path);
     struct stat status;
 
     if (descriptor >= 0) {
-        return fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+        return fcntl((descriptor == STDOUT_FILENO) ? plan->standard_output : descriptor,
+                     F_DUPFD_CLOEXEC, 0);
     }
     if ((stat(path, &status) == 0) && !S_ISREG(status.st_mode)) {
         return open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC); /* such as /dev/null */
@@ -140,7 +155,7 @@ static transfer_t *start_one(plan_t *plan)
 
     transfer_t *transfer = transfer_create(source->url, plan->target.path);
     transfer_get(transfer, plan->batch.from, source,
-                 open_named_file(&transfer->draft, plan->target.path));
+                 open_named_file(plan, &transfer->draft, plan->target.path));
     return transfer;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     operand_t source;
     operand_t target;
     bool is_recursive;
+    int standard_output; /* its descriptor, which plan_reserve_output may change */
     batch_t batch;
 } plan_t;
 
@@ -22,6 +23,10 @@ static inline bool operand_is_standard(const operand_t *operand)
 {
     return (operand->path != NULL) && (strcmp(operand->path, "-") == 0);
 }
+
+/* If an object will go to standard output, sends whatever else is written there to standard error.
+ */
+void plan_reserve_output(plan_t *plan);
 
 /* Each adds to the batch, and returns the exit code of what failed outside a transfer. */
 exit_code_t plan_from_files(plan_t *plan);
