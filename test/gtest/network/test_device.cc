@@ -155,7 +155,7 @@ TEST_P(net_exporter_device, that_fails_ends_transfers_and_lets_windows_be_revoke
         ucp_objrdma_window_h unopened;
 
         user.fetch(memory.token());
-        nic::event(event + " device=" + adapter);
+        nic::event((event + " device=").append(adapter));
         expect_device_is_blamed(link.far_end.device);
         EXPECT_LT(user.write(memory.token(), zeros(KIB)).status, UCS_OK);
         EXPECT_SAME(pattern(KIB), memory.contents());

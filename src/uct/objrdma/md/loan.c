@@ -140,13 +140,13 @@ static bool fence_all_threads(void)
 
 static void recall(loan_t *loan)
 {
-    const ucs_pgt_region_t *range = &loan->entry->super;
-
     /*
      * This makes the cache forget the entry, so that the next use registers afresh. Where that
      * could free it under another thread's look-up, the entry stays, and the next use renews.
      */
     if (OBJRDMA_ABI_DEFERS_UNMAP_EVENTS) {
+        const ucs_pgt_region_t *range = &loan->entry->super;
+
         ucm_vm_munmap((void *)range->start, range->end - range->start);
     }
     (void)objrdma_memory_deregister(loan->md, loan->backing, NULL);
