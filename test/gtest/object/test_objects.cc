@@ -69,6 +69,7 @@ TEST_F(objects, streams_of_every_edge_size_come_back_identical)
 TEST_F(objects, a_buffer_of_several_pieces_moves_by_rdma_with_the_default_sizes)
 {
     need_locked_memory(128 * MIB);
+    const scoped_settings no_stray_reads({{"KEEPALIVE_INTERVAL", "inf"}}, "UCX_");
     object_pair pair(
         [](auto &params) { params.field_mask &= ~UCP_OBJRDMA_SERVER_FIELD_STAGING_SIZE; });
     const int64_t size = nic::is_soft() ? 21 * MIB + 5 : 4 * MIB + 5;
@@ -96,6 +97,7 @@ TEST_F(objects, streaming_reuses_a_bounded_set_of_windows)
 TEST_F(objects, a_small_object_from_a_known_peer_is_a_request_an_operation_and_a_reply)
 {
     need_softnic();
+    const scoped_settings no_stray_reads({{"KEEPALIVE_INTERVAL", "inf"}}, "UCX_");
     object_pair pair;
     bytes data = pattern(4 * KIB);
 
