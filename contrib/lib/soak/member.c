@@ -2,13 +2,16 @@
 
 #include "softnic.h"
 
+#include <execinfo.h>
 #include <malloc.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #define SERVICES     3
+#define FRAMES       48
 #define PLANTED_HEAP (65536 * KIB)
 
 who_t self;
@@ -70,6 +73,27 @@ static void answer_supervisor(slot_t *slot)
     }
 }
 
+static void crash(int signal_number)
+{
+    void *frames[FRAMES];
+
+    backtrace_symbols_fd(frames, backtrace(frames, FRAMES), STDERR_FILENO);
+    raise(signal_number);
+}
+
+/* UCX's own handler allocates, so it can hang until the next SIGKILL hides the crash. */
+static void crash_at_once(void)
+{
+    static const int signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE};
+    const struct sigaction action = {.sa_handler = crash, .sa_flags = SA_RESETHAND | SA_NODEFER};
+    void *frame;
+
+    backtrace(&frame, 1); /* the first call loads a library */
+    for (size_t i = 0; i < sizeof(signals) / sizeof(signals[0]); ++i) {
+        sigaction(signals[i], &action, NULL);
+    }
+}
+
 int member_main(unsigned slot_number)
 {
     const service_t *services[SERVICES] = {&message_service, &object_service, &rdmo_service};
@@ -79,6 +103,7 @@ int member_main(unsigned slot_number)
     self = (who_t){slot_number, slot->life};
     /* Large buffers are then unmapped when freed, under the feet of the registration caches. */
     mallopt(M_MMAP_THRESHOLD, 128 * KIB);
+    crash_at_once();
     gauges_read(&slot->gauges_at_start);
     for (unsigned i = 0; i < SERVICES; ++i) {
         services[i]->open(&slot->card);

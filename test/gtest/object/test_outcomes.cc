@@ -371,7 +371,7 @@ TEST_F(object_outcomes, a_stopping_server_ends_what_runs_and_starts_nothing)
 
 TEST_F(object_outcomes, only_the_right_credentials_reach_the_storage)
 {
-    object_server server;
+    auto server = std::make_unique<object_server>();
     const bytes data = "payload";
     const object_client::adjuster impostors[] = {
         [](auto &params) { params.secret_key = "correct horse battery stapl3"; },
@@ -379,15 +379,19 @@ TEST_F(object_outcomes, only_the_right_credentials_reach_the_storage)
         [](auto &params) { params.field_mask &= ~UCP_OBJRDMA_CLIENT_FIELD_CREDENTIALS; }};
 
     for (const auto &impostor : impostors) {
-        const object_client client(server.address, impostor);
+        const object_client client(server->address, impostor);
         const object_request put = client.put(ask("k").memory(data));
 
         EXPECT_OUTCOME(DENIED, put);
         EXPECT_SAYS("secret key", put.message());
         EXPECT_STREQ("", put->token);
     }
-    EXPECT_EQ(0, server.store.calls);
-    EXPECT_EQ(2U, server.served(OUTCOME(DENIED)));
+    EXPECT_EQ(0, server->store.calls);
+    EXPECT_EQ(2U, server->served(OUTCOME(DENIED)));
+
+    /* A refused client may leave while UCP, at the server, is still wiring its endpoint up. */
+    server.reset();
+    EXPECT_LE(logged::errors({"the peer has closed its worker"}), std::size(impostors));
 }
 
 TEST_F(object_outcomes, an_anonymous_read_only_server_lets_anyone_read_and_no_one_write)
