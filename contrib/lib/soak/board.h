@@ -54,6 +54,7 @@ typedef struct {
     _Atomic unsigned life;
     _Atomic unsigned ready;  /* the last life that has written its card */
     _Atomic unsigned killed; /* set before the signal, so before any error that it causes */
+    _Atomic unsigned buried; /* set once that life can send no more */
     _Atomic unsigned surveyed;
     _Atomic unsigned kinds_done, kinds_served; /* a bit for each */
     gauges_t gauges, gauges_at_start;

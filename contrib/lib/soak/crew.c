@@ -81,6 +81,7 @@ static void bury(unsigned slot, int status, bool is_expected)
                     WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status));
     }
     crew.pids[slot] = 0;
+    board->slots[slot].buried = board->slots[slot].life;
     for (unsigned i = 0; i < WATCHES; ++i) {
         board->slots[slot].watches[i].since = 0;
     }

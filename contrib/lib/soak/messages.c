@@ -127,8 +127,11 @@ static bool tend_peer(unsigned slot)
     if (peer->ep == NULL) {
         return !is_leaving && open_peer(peer, slot);
     }
+    /* Not before: a sender that still runs may put into a cancelled receive (docs/using.md). */
+    const bool is_dead = board->slots[slot].buried >= peer->who.life;
+
     /* Operations get no help from the board: the transport must end them. */
-    if ((peer->users == 0) && ((peer->status != UCS_OK) || was_killed(peer->who) || is_leaving)) {
+    if ((peer->users == 0) && ((peer->status != UCS_OK) || is_dead || is_leaving)) {
         close_peer(peer);
         return true;
     }

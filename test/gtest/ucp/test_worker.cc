@@ -268,6 +268,32 @@ TEST_F(ucp_workers, close_by_force_while_the_peer_takes_nothing)
     EXPECT_SAME(data, arrived);
 }
 
+TEST_F(ucp_workers, leave_the_buffer_of_a_cancelled_receive_alone)
+{
+    const scoped_settings by_put({{"RNDV_SCHEME", "put_zcopy"}, {"RNDV_THRESH", "4096"}}, "UCX_");
+    ucp_pair pair(WITH_PEER_ERRORS);
+    const bytes data = pattern(64 * KIB);
+    bytes arrived = zeros(data.size());
+
+    expect_delivery(pair.client, pair.server, data);
+    ucs_status_ptr_t sending = pair.client.send(data, 2);
+    ucp_tag_recv_info_t info;
+    WAIT_UNTIL(ucp_tag_probe_nb(pair.server.worker, 2, UINT64_MAX, 0, &info) != nullptr);
+
+    /* The receiver names its buffer, and gives up before the sender has read that. */
+    pair.client.paused = true;
+    ucs_status_ptr_t receiving = pair.server.receive(arrived, 2);
+    settle(50);
+    finish(pair.server.disconnect(true));
+    EXPECT_EQ(UCS_ERR_CANCELED, finish(receiving));
+
+    pair.client.paused = false;
+    finish(sending);
+    settle(50);
+    EXPECT_SAME(zeros(data.size()), arrived);
+    logged::errors({"objrdma"}); /* of the refused put */
+}
+
 static void take_one_message(const channel &test)
 {
     ucp_node self(WITH_PEER_ERRORS);

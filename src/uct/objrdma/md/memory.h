@@ -17,7 +17,7 @@ typedef struct {
     atomic_bool is_recalled; /* a loan whose keys are void */
     bool is_loan;
     bool is_cached;
-    bool is_invalidated; /* a peer may still try its key */
+    atomic_bool is_invalidated; /* a peer may still try its key */
 } objrdma_memory_t;
 
 /* The verbs rights for UCT_MD_MEM_ACCESS_* bits. */
