@@ -24,8 +24,7 @@ static inline bool operand_is_standard(const operand_t *operand)
     return (operand->path != NULL) && (strcmp(operand->path, "-") == 0);
 }
 
-/* If an object will go to standard output, sends whatever else is written there to standard error.
- */
+/* If an object will go to standard output, sends all other output to standard error. */
 void plan_reserve_output(plan_t *plan);
 
 /* Each adds to the batch, and returns the exit code of what failed outside a transfer. */
