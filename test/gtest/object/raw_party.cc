@@ -16,6 +16,8 @@ bytes encoded(const objrdma_wire_message_t &message)
 
 raw_party::raw_party(const std::string &server)
 {
+    need(!ucx_is_since(20) || ucx_is_since(21), "UCX 1.20 finds no route for TCP over loopback");
+
     const scoped_settings environment(
         {{"TLS", "tcp"}, {"NET_DEVICES", "lo"}, {"SOCKADDR_TLS_PRIORITY", "tcp"}}, "UCX_");
     const ucp_worker_params_t defaults = {};
