@@ -84,31 +84,38 @@ rdmacm_client() {
     finish_server "$status"
 }
 
-# perftest dials a second time, perhaps before its server listens again, and then retries with an id
-# that it has freed. A run that loses that race is void.
-perftest_rdmacm() {
-    for _ in {1..10}; do
+# retry_lost_race TRIES SIGN LOGS COMMAND...: a run that fails with SIGN in those logs is void.
+retry_lost_race() {
+    local tries=$1 sign=$2 logs=$3
+    shift 3
+    while ((tries-- > 0)); do
         : >"$work/stats"
-        start_server "$@" -R
-        rdmacm_client 'Unable to perform rdma_client' "$@" -R 127.0.0.1 && return
-        grep -q '^Failed to connect RDMA CM events' "$work/client.log" || break
+        "$@" && return
+        grep -rq --include="$logs" "$sign" "$work" || break
     done
     return 1
 }
 
-# As it ends, rping frees its event channel under its own thread. A run that loses that race is void.
-rping_pair() {
+perftest_once() {
+    start_server "$@" -R
+    rdmacm_client 'Unable to perform rdma_client' "$@" -R 127.0.0.1
+}
+
+# perftest dials a second time, perhaps before its server listens again, and then retries with an id
+# that it has freed.
+perftest_rdmacm() {
+    retry_lost_race 10 '^Failed to connect RDMA CM events' client.log perftest_once "$@"
+}
+
+rping_once() {
     local address=$1
     shift
-    for _ in 1 2 3; do
-        : >"$work/stats"
-        start_server rping -s -a "$address" -C 20 -S 4000 -V "$@"
-        rdmacm_client 'RDMA_CM_EVENT_REJECTED|rdma_connect' \
-            rping -c -a "$address" -C 20 -S 4000 -V "$@" && return
-        grep -q '^rdma_get_cm_event:' "$work"/*.log || break
-    done
-    return 1
+    start_server rping -s -a "$address" -C 20 -S 4000 -V "$@"
+    rdmacm_client 'RDMA_CM_EVENT_REJECTED|rdma_connect' rping -c -a "$address" -C 20 -S 4000 -V "$@"
 }
+
+# As it ends, rping frees its event channel under its own thread.
+rping_pair() { retry_lost_race 3 '^rdma_get_cm_event:' '*.log' rping_once "$@"; }
 
 alone() {
     "${soft[@]}" "$@" >"$work/client.log" 2>&1
