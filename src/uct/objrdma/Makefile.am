@@ -61,6 +61,7 @@ libuct_objrdma_ucx_la_SOURCES = \
 	conn/control.c \
 	conn/end.c \
 	conn/keepalive.c \
+	conn/probe_turns.c \
 	conn/post.h \
 	conn/retire.c \
 	conn/send.c \

@@ -142,6 +142,89 @@ TEST_F(net_silent_host, with_many_dc_peers_is_not_asked_once_for_each)
     }
 }
 
+/** A DC node whose peers, three on each of several hosts, send no keepalives of their own. */
+struct hub_of_hosts {
+    hub_of_hosts(const cable &link, int hosts)
+    {
+        std::string addresses;
+
+        for (int host = 0; host < hosts; ++host) {
+            addresses += (host > 0 ? "," : "") + address_of(host);
+        }
+        nic::set("ADDRESSES1", addresses);
+        for (int host = 0; host < hosts; ++host) {
+            node_options far =
+                link.far_end.with("TIMEOUT", "600s").with("SOURCE_ADDRESS", address_of(host));
+
+            far.shared_domain = std::make_shared<domain>(far.device, far.values);
+            for (int index = 0; index < 3; ++index) {
+                peers.emplace_back(far);
+            }
+        }
+        for (const node &peer : peers) {
+            endpoints.emplace_back(hub, peer.address).connect();
+        }
+    }
+
+    static std::string address_of(int host)
+    {
+        return "127.0.0." + std::to_string(2 + host);
+    }
+
+    std::list<node> peers;
+    node hub;
+    std::list<endpoint> endpoints;
+};
+
+/* Keepalives have one initiator here, with which each host would wait for all before it. */
+TEST_F(net_silent_host, is_asked_at_the_same_time_as_all_other_silent_dc_hosts)
+{
+    need_softnic();
+    need_dc();
+    const int hosts = 16;
+    const scoped_settings dc({{"PATH", "dc"}, {"NUM_DCI", "4"}, {"TIMEOUT", "6s"}});
+    cable link;
+    hub_of_hosts star(link, hosts);
+    node near;
+    endpoint healthy(star.hub, near.address);
+
+    EXPECT_WORKS(star.hub, healthy, near);
+    const nic::fault silence("read hold count=all");
+    const nic::growth asked("faults_fired"), initiators("dcis");
+    WAIT_UNTIL(asked() >= hosts);
+    settle(200);
+    expect_count(asked, hosts, hosts + 2); /* the healthy pair's too */
+    expect_count(initiators, hosts - 4, hosts + 2);
+
+    link.cut();
+    silence.disarm();
+    for (const endpoint &ep : star.endpoints) {
+        EXPECT_EQ(UCS_ERR_ENDPOINT_TIMEOUT, ep.wait_for_error());
+    }
+    EXPECT_EQ(star.endpoints.size(), logged::errors({"no answer"}));
+    EXPECT_WORKS(star.hub, healthy, near);
+    EXPECT_LE(initiators(), 4);
+    link.mend();
+}
+
+TEST_F(net_silent_host, is_still_asked_while_one_dc_keepalive_is_stuck)
+{
+    need_softnic();
+    need_dc();
+    const scoped_settings dc({{"PATH", "dc"}, {"NUM_DCI", "4"}, {"TIMEOUT", "1s"}});
+    const cable link;
+    const hub_of_hosts star(link, 1);
+    const nic::fault stuck("read hold");
+
+    WAIT_UNTIL(stuck.fired());
+    const nic::growth reads("rdma_reads");
+    WAIT_UNTIL(reads() >= 4);
+    stuck.disarm();
+    for (const endpoint &ep : star.endpoints) {
+        EXPECT_TRUE(ep.errors.empty());
+    }
+}
+
 using net_gid_tables = path_test;
 ON_BOTH_PATHS(net_gid_tables);
 

@@ -20,9 +20,9 @@ static objrdma_conn_t *conn_of(objrdma_iface_t *iface, objrdma_peer_t *peer)
     }
 
     ucs_list_link_t *const lists[] = {
-        &conn->eps,          &conn->waiting_eps,    &conn->cancelled_eps, &conn->scheduled_node,
-        &conn->starved_node, &conn->unflushed_node, &conn->timed_node,    &conn->path_node,
-        &conn->probe_node,   &conn->batching_node,
+        &conn->eps,          &conn->waiting_eps,     &conn->cancelled_eps, &conn->scheduled_node,
+        &conn->starved_node, &conn->unflushed_node,  &conn->timed_node,    &conn->path_node,
+        &conn->probe.node,   &conn->probe.followers, &conn->batching_node,
     };
     for (size_t i = 0; i < sizeof(lists) / sizeof(lists[0]); ++i) {
         ucs_list_head_init(lists[i]);

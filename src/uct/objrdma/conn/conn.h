@@ -35,6 +35,17 @@ typedef enum {
     OBJRDMA_POST_LATER  /* when the batch ends */
 } objrdma_posting_t;
 
+/* A DC connection's keepalive. */
+typedef struct {
+    ucs_list_link_t node;      /* waiting, in turn, or following */
+    ucs_list_link_t followers; /* connections to its host, which get its turn next */
+    uint64_t completed_at_look;
+    uint8_t ticks; /* since its turn began, or since its last answer */
+    bool is_unanswered;
+    bool has_turn;
+    bool is_late;
+} objrdma_probe_t;
+
 struct objrdma_conn {
     objrdma_txq_t *txq;    /* NULL while it has none */
     unsigned burst;        /* requests that may go unsignalled, with no further check */
@@ -70,10 +81,8 @@ struct objrdma_conn {
     bool has_departed; /* one side closed it in good order */
     bool has_lost_data;
     bool is_logged;
-    bool is_probing;
     bool host_is_silent; /* on DC: so another connection found, and none has been answered since */
     uint8_t silent_ticks;
-    uint8_t unprobed_ticks;
     double deadline; /* of the state that it waits in */
 
     objrdma_iface_t *iface;
@@ -85,7 +94,8 @@ struct objrdma_conn {
     ucs_list_link_t waiting_eps;   /* with pending requests */
     ucs_list_link_t cancelled_eps; /* whose cancelling flush has not ended */
     ucs_list_link_t node, scheduled_node, starved_node, unflushed_node, timed_node, path_node,
-        probe_node, batching_node;
+        batching_node;
+    objrdma_probe_t probe;
 };
 
 /* conn.c */
@@ -158,6 +168,11 @@ void objrdma_conn_stop_probing(objrdma_conn_t *conn);
 
 /* The device has given up on this peer. DC connections to its host need not each find that out. */
 void objrdma_conn_suspect_host(const objrdma_conn_t *conn);
+
+/* probe_turns.c */
+void objrdma_probe_ask_for_turn(objrdma_conn_t *conn);
+void objrdma_probe_give_up_turn(objrdma_conn_t *conn); /* or its place in line */
+void objrdma_probes_look(objrdma_iface_t *iface);
 
 /* end.c */
 

@@ -1,30 +1,13 @@
 /* Finding peers that have gone silent, or that have forgotten the connection. */
 #include "conn/post.h"
 
-#include <ucs/sys/math.h>
-
 enum {
     TICKS_BEFORE_KEEPALIVE = 2,
-    INITIATORS_PER_PROBE = 4,
 
     /* How long a connection to a silent host may wait for its probe's turn, and for the answer. */
     TICKS_FOR_A_TURN = TICKS_BEFORE_KEEPALIVE + 1,
     TICKS_FOR_AN_ANSWER = 2 * TICKS_FOR_A_TURN
 };
-
-/* A probe of a dead host holds its initiator for seconds, so probes may take only some of them. */
-static void start_probes(objrdma_iface_t *iface)
-{
-    const unsigned limit = ucs_max(iface->queues.settings.num_dci / INITIATORS_PER_PROBE, 1U);
-
-    while (iface->num_probes < limit && !objrdma_list_is_empty(&iface->unprobed)) {
-        objrdma_conn_t *conn = objrdma_list_pop(&iface->unprobed, objrdma_conn_t, probe_node);
-
-        conn->is_probing = true;
-        ++iface->num_probes;
-        objrdma_conn_request(conn, OBJRDMA_SEND_PROBE);
-    }
-}
 
 bool objrdma_conn_send_probe(objrdma_conn_t *conn)
 {
@@ -56,12 +39,9 @@ bool objrdma_conn_send_probe(objrdma_conn_t *conn)
 
 void objrdma_conn_stop_probing(objrdma_conn_t *conn)
 {
-    objrdma_delist(&conn->probe_node);
-    if (conn->is_probing) {
-        conn->is_probing = false;
-        --conn->iface->num_probes;
-        start_probes(conn->iface);
-    }
+    conn->probe.is_unanswered = false;
+    conn->probe.ticks = 0;
+    objrdma_probe_give_up_turn(conn);
 }
 
 static void set_host_silent(const objrdma_conn_t *witness, bool is_silent)
@@ -77,11 +57,6 @@ static void set_host_silent(const objrdma_conn_t *witness, bool is_silent)
         }
         conn->host_is_silent = is_silent;
         conn->silent_ticks = 0;
-        if (is_silent && objrdma_listed(&conn->probe_node)) {
-            /* Other hosts are asked first. */
-            objrdma_delist(&conn->probe_node);
-            objrdma_enlist(&iface->unprobed, &conn->probe_node);
-        }
     }
 }
 
@@ -114,18 +89,21 @@ void objrdma_conn_probe_answered(objrdma_conn_t *conn)
 /* A DC target answers whoever has its key, so on DC traffic says nothing about the connection. */
 static void tick_dc(objrdma_conn_t *conn)
 {
+    objrdma_probe_t *probe = &conn->probe;
     objrdma_fault_t fault;
 
     if (conn->host_is_silent &&
-        ++conn->silent_ticks >= (conn->is_probing ? TICKS_FOR_AN_ANSWER : TICKS_FOR_A_TURN)) {
+        ++conn->silent_ticks >= (probe->is_unanswered ? TICKS_FOR_AN_ANSWER : TICKS_FOR_A_TURN)) {
         objrdma_fault_describe(&fault, UCS_ERR_ENDPOINT_TIMEOUT,
                                "no answer from its host, on another connection or since; check "
                                "that it is running, the network between, and UCX_OBJRDMA_TIMEOUT");
         objrdma_conn_end(conn, &fault);
-    } else if (!conn->is_probing && ++conn->unprobed_ticks >= TICKS_BEFORE_KEEPALIVE) {
-        conn->unprobed_ticks = 0;
-        objrdma_enlist(&conn->iface->unprobed, &conn->probe_node);
-        start_probes(conn->iface);
+    } else if (probe->has_turn && ++probe->ticks >= TICKS_FOR_AN_ANSWER) {
+        /* The device has not given up, so it waits behind a send to a slow receiver. */
+        objrdma_probe_give_up_turn(conn);
+    } else if (!probe->is_unanswered && ++probe->ticks >= TICKS_BEFORE_KEEPALIVE) {
+        probe->ticks = 0;
+        objrdma_probe_ask_for_turn(conn);
     }
 }
 

@@ -8,6 +8,7 @@
 #include "base/clock.h"
 
 #include <limits.h>
+#include <ucs/sys/math.h>
 
 #define LOOK_INTERVAL 0.25
 
@@ -24,6 +25,16 @@ static objrdma_dci_t *dci_of(const objrdma_conn_t *conn)
 static bool is_drained(const objrdma_dci_t *dci)
 {
     return dci->txq.retired == dci->txq.posted && dci->txq.ops == NULL;
+}
+
+static unsigned initiators_allowed(const objrdma_dc_t *dc)
+{
+    return dc->max_initiators + dc->iface->probes.extra_initiators;
+}
+
+static bool has_too_many(const objrdma_dc_t *dc)
+{
+    return dc->num_initiators > initiators_allowed(dc);
 }
 
 static void lend(objrdma_dc_t *dc, objrdma_dci_t *dci, objrdma_conn_t *conn)
@@ -81,7 +92,7 @@ static objrdma_dci_t *make_another(objrdma_dc_t *dc, objrdma_conn_t *conn)
     objrdma_dci_t *dci = NULL;
     objrdma_fault_t fault;
 
-    if (dc->num_initiators >= dc->max_initiators ||
+    if (dc->num_initiators >= initiators_allowed(dc) ||
         objrdma_dci_create(dc, &dci, &fault) == UCS_OK) {
         return dci;
     }
@@ -91,7 +102,7 @@ static objrdma_dci_t *make_another(objrdma_dc_t *dc, objrdma_conn_t *conn)
     } else {
         ucs_diag("objrdma: %s: staying at %u DC initiators: %s", dc->super.queues->port->name,
                  dc->num_initiators, fault.text);
-        dc->max_initiators = dc->num_initiators;
+        dc->max_initiators = ucs_min(dc->max_initiators, dc->num_initiators);
     }
     return NULL;
 }
@@ -140,6 +151,18 @@ static void relieve_if_stalled(objrdma_dc_t *dc)
     for (unsigned count = dc->num_initiators; count > 0 && !objrdma_list_is_empty(&dc->waiters) &&
                                               objrdma_dci_create(dc, &dci, &fault) == UCS_OK;
          --count) {
+        ++dc->max_initiators;
+        pass_on(dc, dci);
+    }
+}
+
+/* Late keepalives have raised the limit since these began to wait. */
+static void grow_for_waiters(objrdma_dc_t *dc, objrdma_conn_t *conn)
+{
+    objrdma_dci_t *dci;
+
+    while (dc->iface->probes.extra_initiators > 0 && !objrdma_list_is_empty(&dc->waiters) &&
+           (dci = make_another(dc, conn)) != NULL) {
         pass_on(dc, dci);
     }
 }
@@ -190,6 +213,7 @@ void objrdma_dc_settle(objrdma_conn_t *conn)
 
     if (conn->txq == NULL) {
         if (!objrdma_list_is_empty(&conn->path_node)) {
+            grow_for_waiters(dc, conn);
             relieve_if_stalled(dc);
             objrdma_conn_schedule_at(conn, dc->next_look);
         }
@@ -204,6 +228,9 @@ void objrdma_dc_settle(objrdma_conn_t *conn)
         }
         take_back(dci);
         pass_on(dc, dci);
+    } else if (ucs_unlikely(has_too_many(dc)) && is_drained(dci)) {
+        take_back(dci);
+        objrdma_dci_destroy(dc, dci);
     }
 }
 
@@ -241,6 +268,10 @@ void objrdma_dc_detach(objrdma_conn_t *conn)
         objrdma_dci_stop(dci);
     }
     take_back(dci);
+    if (has_too_many(dc) && objrdma_list_is_empty(&dc->waiters)) {
+        objrdma_dci_destroy(dc, dci);
+        return;
+    }
     if (!dci->needs_reset || objrdma_dci_restart(dc, dci, &fault) == UCS_OK) {
         pass_on(dc, dci);
         return;

@@ -174,13 +174,14 @@ static void init_worker_state(objrdma_iface_t *iface)
     iface->cq_room = queues->tx_cq_len;
     iface->first_depth = queues->shared != NULL ? queues->shared->depth : 0;
     iface->last_arrived_link = &iface->arrived;
-    iface->alarm_at = iface->tick_at = OBJRDMA_NEVER;
+    iface->alarm_at = iface->tick_at = iface->probes.look_at = OBJRDMA_NEVER;
     ucs_list_head_init(&iface->conns);
     ucs_list_head_init(&iface->scheduled);
     ucs_list_head_init(&iface->starved);
     ucs_list_head_init(&iface->unflushed);
     ucs_list_head_init(&iface->timed);
-    ucs_list_head_init(&iface->unprobed);
+    ucs_list_head_init(&iface->probes.waiting);
+    ucs_list_head_init(&iface->probes.in_turn);
     ucs_list_head_init(&iface->batching);
 }
 

@@ -22,6 +22,14 @@ typedef struct {
     bool has_atomics;
 } objrdma_limits_t;
 
+/* The keepalives of DC connections. */
+typedef struct {
+    ucs_list_link_t waiting, in_turn;
+    unsigned num_turns, num_late;
+    unsigned extra_initiators; /* that the pool may have for them, beyond its own limit */
+    double look_at;            /* for late ones, while others wait */
+} objrdma_probes_t;
+
 /* What a progress call may find under way. They share a byte, so that an idle call tests once. */
 enum {
     OBJRDMA_IN_BATCH = 1 << 0,
@@ -53,9 +61,7 @@ struct objrdma_iface {
     ucs_list_link_t starved;   /* waiting for send buffers or `cq_room` */
     ucs_list_link_t unflushed; /* may have sent, or queued a send, since the last iface flush */
     ucs_list_link_t timed;     /* to be scheduled when the alarm rings */
-    ucs_list_link_t unprobed;  /* on DC, waiting for their turn to send a keepalive */
     ucs_list_link_t batching;  /* that hold their requests back */
-    unsigned num_probes;
     double alarm_at;
     double tick_at;
     struct objrdma_ep *dispatching; /* set to NULL if a callback destroys it */
@@ -74,6 +80,7 @@ struct objrdma_iface {
     objrdma_cm_t cm;
     struct ibv_wc completions[OBJRDMA_POLL_BATCH];
     objrdma_stage_t stage;
+    objrdma_probes_t probes;
 };
 
 static inline objrdma_iface_t *objrdma_iface_of(uct_iface_h iface)

@@ -7,6 +7,8 @@
 #include "base/clock.h"
 #include "conn/batch.h"
 
+#include <ucs/sys/math.h>
+
 void objrdma_iface_wake_at(objrdma_iface_t *iface, double time)
 {
     if (time < iface->alarm_at) {
@@ -145,7 +147,10 @@ static void handle_alarm(objrdma_iface_t *iface, double now)
                              ? OBJRDMA_NEVER
                              : now + iface->queues.settings.timeout / OBJRDMA_TICKS_PER_TIMEOUT;
     }
-    objrdma_iface_wake_at(iface, iface->tick_at);
+    if (now >= iface->probes.look_at) {
+        objrdma_probes_look(iface);
+    }
+    objrdma_iface_wake_at(iface, ucs_min(iface->tick_at, iface->probes.look_at));
 }
 
 static void answer_bell(objrdma_iface_t *iface)
