@@ -105,14 +105,9 @@ protected:
         };
         const mapping &rest =
             buffers.emplace_back(zeros(LIMIT - pinned() - 2 * size_t(getpagesize())));
-        ucp_mem_map_params_t params = {};
-        ucp_mem_h memh;
 
-        params.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;
-        params.address = rest.data;
-        params.length = rest.size;
-        require_ok(ucp_mem_map(both.client.context, &params, &memh), "ucp_mem_map");
-        require_ok(ucp_mem_unmap(both.client.context, memh), "ucp_mem_unmap");
+        require_ok(ucp_mem_unmap(both.client.context, both.client.map(rest.data, rest.size)),
+                   "ucp_mem_unmap");
     }
 
 private:
@@ -162,6 +157,19 @@ TEST_P(locked_memory, a_full_cache_gives_way_to_new_workers_and_windows_but_keep
 
     both.get(seen.data(), target, seen.size());
     EXPECT_SAME(target.contents(), seen);
+}
+
+TEST_P(locked_memory, an_idle_handle_still_gives_way_after_a_forced_close)
+{
+    node_pair pair;
+    const mapping idle(zeros(3 * MIB));
+    const auto entry = std::make_unique<cache_entry>(idle);
+
+    ASSERT_OK(uct_md_mem_reg(pair.sender.memory->md, idle.data, idle.size, UCT_MD_MEM_ACCESS_ALL,
+                             &entry->memh));
+    EXPECT_OK(uct_ep_flush(pair.ep.ep, UCT_FLUSH_FLAG_CANCEL, nullptr));
+    EXPECT_NO_THROW(region(pair.sender.memory, zeros(4 * MIB)).deregister());
+    EXPECT_OK(uct_md_mem_dereg(pair.sender.memory->md, entry->memh));
 }
 
 /* What a thread sees that finds an entry just as another unpins it. */

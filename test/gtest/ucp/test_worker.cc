@@ -4,6 +4,7 @@
 #include "common/test.h"
 #include "ucp_node.h"
 
+#include <sys/mman.h>
 #include <thread>
 
 using ucp_workers = checked_test;
@@ -268,30 +269,60 @@ TEST_F(ucp_workers, close_by_force_while_the_peer_takes_nothing)
     EXPECT_SAME(data, arrived);
 }
 
-TEST_F(ucp_workers, leave_the_buffer_of_a_cancelled_receive_alone)
+/** The receiver names its buffer, gives up before the sender has read that, and uses it again. */
+static void expect_no_late_put(const std::function<void(ucp_node &, bytes &)> &meanwhile = nullptr)
 {
     const scoped_settings by_put({{"RNDV_SCHEME", "put_zcopy"}, {"RNDV_THRESH", "4096"}}, "UCX_");
     ucp_pair pair(WITH_PEER_ERRORS);
     const bytes data = pattern(64 * KIB);
-    bytes arrived = zeros(data.size());
+    bytes arrived = zeros(2 * data.size());
 
     expect_delivery(pair.client, pair.server, data);
     ucs_status_ptr_t sending = pair.client.send(data, 2);
     ucp_tag_recv_info_t info;
     WAIT_UNTIL(ucp_tag_probe_nb(pair.server.worker, 2, UINT64_MAX, 0, &info) != nullptr);
 
-    /* The receiver names its buffer, and gives up before the sender has read that. */
     pair.client.paused = true;
     ucs_status_ptr_t receiving = pair.server.receive(arrived, 2);
     settle(50);
+    if (meanwhile) {
+        meanwhile(pair.server, arrived);
+    }
     finish(pair.server.disconnect(true));
     EXPECT_EQ(UCS_ERR_CANCELED, finish(receiving));
 
+    ucp_mem_h again = pair.server.map(arrived.data(), arrived.size());
     pair.client.paused = false;
     finish(sending);
     settle(50);
-    EXPECT_SAME(zeros(data.size()), arrived);
-    logged::errors({"objrdma"}); /* of the refused put */
+    EXPECT_SAME(zeros(arrived.size()), arrived);
+    EXPECT_OK(ucp_mem_unmap(pair.server.context, again));
+    logged::errors({"objrdma", "connection to"}); /* which the refused put has ended */
+}
+
+TEST_F(ucp_workers, leave_the_buffer_of_a_cancelled_receive_alone)
+{
+    expect_no_late_put();
+}
+
+TEST_F(ucp_workers, leave_an_uncached_buffer_of_a_cancelled_receive_alone)
+{
+    const scoped_settings uncached(settings{{"RCACHE", "no"}});
+
+    expect_no_late_put();
+}
+
+TEST_F(ucp_workers, leave_a_cancelled_receive_alone_whose_registration_had_left_the_cache)
+{
+    bytes other = zeros(8);
+
+    expect_no_late_put([&](ucp_node &receiver, bytes &buffer) {
+        const size_t page = getpagesize();
+
+        /* A fork or a merge does the same. The cache acts on it at its next use. */
+        EXPECT_EQ(0, madvise(&buffer[-uintptr_t(buffer.data()) % page], page, MADV_DONTNEED));
+        EXPECT_OK(ucp_mem_unmap(receiver.context, receiver.map(other.data(), other.size())));
+    });
 }
 
 static void take_one_message(const channel &test)

@@ -199,14 +199,21 @@ ucp_pair::~ucp_pair()
     }
 }
 
-ucp_region::ucp_region(const ucp_node &owner, const ucp_node &user, const bytes &contents)
-    : mapping(contents), m_context(owner.context)
+ucp_mem_h ucp_node::map(void *address, size_t length) const
 {
     ucp_mem_map_params_t params = {};
+    ucp_mem_h memh;
+
     params.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH;
-    params.address = data;
-    params.length = size;
-    require_ok(ucp_mem_map(m_context, &params, &m_memh), "ucp_mem_map");
+    params.address = address;
+    params.length = length;
+    require_ok(ucp_mem_map(context, &params, &memh), "ucp_mem_map");
+    return memh;
+}
+
+ucp_region::ucp_region(const ucp_node &owner, const ucp_node &user, const bytes &contents)
+    : mapping(contents), m_context(owner.context), m_memh(owner.map(data, size))
+{
     const on_throw unmap([&] { ucp_mem_unmap(m_context, m_memh); });
 
     void *packed;

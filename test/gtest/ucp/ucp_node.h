@@ -62,6 +62,7 @@ public:
     ucs_status_ptr_t send(const bytes &data, ucp_tag_t tag) const;
     ucs_status_ptr_t receive(bytes &buffer, ucp_tag_t tag) const;
     ucs_status_t flush() const;
+    ucp_mem_h map(void *address, size_t length) const;
 
     const ucp_options options;
     ucp_context_h context = nullptr;

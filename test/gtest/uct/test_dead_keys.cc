@@ -4,7 +4,7 @@
 
 #include "uct/objrdma/base/lock_limit.h"
 
-#include <set>
+#include <map>
 
 using dead_keys = checked_test;
 
@@ -17,11 +17,12 @@ struct dereg_params {
 };
 extern "C" ucs_status_t uct_md_mem_dereg_v2(uct_md_h md, const dereg_params *params);
 
-static void expect_fresh_keys(const domain &memory, const mapping &pages, int rounds)
+static void expect_fresh_keys(const domain &memory, const mapping &pages, int rounds,
+                              int dead_for = 2048)
 {
     const uint64_t all_fields = 7;
     const unsigned invalidate = 1;
-    std::set<uint32_t> keys;
+    std::map<uint32_t, int> killed_in;
 
     for (int round = 0; round < rounds; ++round) {
         outcome dead;
@@ -34,7 +35,9 @@ static void expect_fresh_keys(const domain &memory, const mapping &pages, int ro
         const dereg_params params = {all_fields, invalidate, memh, &dead};
         ASSERT_OK(uct_md_mem_dereg_v2(memory.md, &params));
         ASSERT_OK(dead.result);
-        ASSERT_TRUE(keys.insert(key).second) << "round " << round;
+        ASSERT_TRUE((killed_in.count(key) == 0) || (round - killed_in[key] > dead_for))
+            << "round " << round;
+        killed_in[key] = round;
     }
 }
 
@@ -46,7 +49,7 @@ static void need_parking()
 
 TEST_F(dead_keys, stay_dead_for_64_invalidations_on_any_device)
 {
-    expect_fresh_keys(domain(), mapping(zeros(16 * KIB)), 65);
+    expect_fresh_keys(domain(), mapping(zeros(16 * KIB)), 200, 64);
 }
 
 TEST_F(dead_keys, stay_dead_for_2048_on_mlx5_at_one_registration_each)
@@ -80,6 +83,16 @@ TEST_F(dead_keys, of_large_regions_hold_nothing)
 
     expect_fresh_keys(memory, mapping(zeros(17 * MIB)), 4);
     EXPECT_EQ(0, regions());
+}
+
+TEST_F(dead_keys, leave_room_for_a_buffer_that_fits_the_limit_only_once)
+{
+    need_softnic();
+    need_dc();
+    domain memory;
+
+    nic::set("MEMLOCK", "24M");
+    expect_fresh_keys(memory, mapping(zeros(17 * MIB)), 4);
 }
 
 TEST_F(dead_keys, stay_dead_when_parking_fails)

@@ -43,6 +43,9 @@
 /* Whether UCP's cache only queues an unmapping. Else it acts at once, racing with look-ups. */
 #define OBJRDMA_ABI_DEFERS_UNMAP_EVENTS OBJRDMA_UCX_SINCE(17)
 
+/* Whether UCP invalidates the key of a receive that it cancels. Its old protocols never do. */
+#define OBJRDMA_ABI_INVALIDATES_RECEIVES OBJRDMA_UCX_SINCE(16)
+
 /* UCX calls through its tables without a check, and fills unused slots in this way itself. */
 #define OBJRDMA_STUB(type, function) ((type)(void (*)(void))(function))
 #define OBJRDMA_UNSUPPORTED(type)    OBJRDMA_STUB(type, ucs_empty_function_return_unsupported)

@@ -4,7 +4,7 @@
  */
 #include "base/clock.h"
 #include "ep/ep.h"
-#include "md/cache.h"
+#include "md/memory.h"
 
 static void close_gate(objrdma_ep_t *ep)
 {
@@ -35,10 +35,9 @@ static objrdma_fault_t stuck_work_fault(void)
 ucs_status_t objrdma_ep_cancel(objrdma_ep_t *ep, uct_completion_t *completion)
 {
     objrdma_conn_t *conn = ep->conn;
-    const objrdma_md_t *md = (const objrdma_md_t *)objrdma_ep_iface(ep)->super.md;
 
-    if (ep->import == NULL && md->cache != NULL) {
-        objrdma_cache_doom_busy(md->cache);
+    if (ep->import == NULL) {
+        objrdma_memory_doom_busy((objrdma_md_t *)objrdma_ep_iface(ep)->super.md);
     }
     close_gate(ep);
     if (conn == NULL || !objrdma_conn_has_ops_of(conn, ep)) {

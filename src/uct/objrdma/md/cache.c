@@ -123,16 +123,10 @@ static void on_invalidated(void *completion)
 void objrdma_cache_put(objrdma_cache_t *cache, objrdma_memory_t *memory,
                        uct_completion_t *invalidated)
 {
-    if (memory->is_invalidated) {
+    if (memory->is_doomed) {
         ucs_rcache_region_invalidate(cache->regions, &memory->region, on_invalidated, invalidated);
     }
     ucs_rcache_region_put(cache->regions, &memory->region);
-}
-
-/* The cache itself holds one reference. */
-static bool is_in_use(const objrdma_memory_t *memory)
-{
-    return memory->region.refcount > 1;
 }
 
 void objrdma_cache_doom_busy(objrdma_cache_t *cache)
@@ -141,8 +135,8 @@ void objrdma_cache_doom_busy(objrdma_cache_t *cache)
 
     pthread_mutex_lock(&cache->lock);
     ucs_list_for_each(memory, &cache->pinned, node) {
-        if (is_in_use(memory)) {
-            memory->is_invalidated = true;
+        if (objrdma_cache_entry_is_held(&memory->region)) {
+            memory->is_doomed = true;
         }
     }
     pthread_mutex_unlock(&cache->lock);
@@ -159,7 +153,7 @@ static bool next_idle_range(objrdma_cache_t *cache, ucs_pgt_region_t *range)
 
         ucs_list_add_tail(&cache->pinned, &memory->node);
         *range = memory->region.super;
-        is_idle = !is_in_use(memory);
+        is_idle = !objrdma_cache_entry_is_held(&memory->region);
     }
     pthread_mutex_unlock(&cache->lock);
     return is_idle;

@@ -16,10 +16,7 @@ objrdma_memory_t *objrdma_cache_get(objrdma_cache_t *cache, void *address, size_
 void objrdma_cache_put(objrdma_cache_t *cache, objrdma_memory_t *memory,
                        uct_completion_t *invalidated);
 
-/*
- * Before 1.16, UCP does not invalidate the key of a receive that it cancels, and the sender may
- * still put. Nothing tells which buffer that is, so each that is now in use is unpinned on release.
- */
+/* The cache's part of objrdma_memory_doom_busy. */
 void objrdma_cache_doom_busy(objrdma_cache_t *cache);
 
 /* Under the room's lock. Unpins what nobody uses, and returns whether there was anything. */

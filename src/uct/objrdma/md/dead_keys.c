@@ -25,7 +25,9 @@ typedef struct {
 struct objrdma_dead_keys {
     char parking; /* all that a parked key reaches */
     pthread_mutex_t lock;
+    bool may_park;
     uint64_t retired;
+    unsigned num_unparked;
     dead_key_t keys[CAPACITY];
 };
 
@@ -38,20 +40,23 @@ objrdma_dead_keys_t *objrdma_dead_keys_create(void)
         return NULL;
     }
     pthread_mutex_init(&dead->lock, NULL);
+    dead->may_park = !objrdma_lock_limit_is_small(); /* each counts as a locked page */
     return dead;
 }
 
-static void forget(const dead_key_t *key)
+static void forget(objrdma_dead_keys_t *dead, const dead_key_t *key)
 {
     if (key->parked != NULL) {
         ibv_dereg_mr(key->parked);
+    } else {
+        --dead->num_unparked;
     }
 }
 
 void objrdma_dead_keys_destroy(objrdma_dead_keys_t *dead)
 {
     for (unsigned i = 0; i < CAPACITY && i < dead->retired; ++i) {
-        forget(&dead->keys[i]);
+        forget(dead, &dead->keys[i]);
     }
     pthread_mutex_destroy(&dead->lock);
     munmap(dead, sizeof(*dead));
@@ -63,38 +68,50 @@ static bool park(objrdma_dead_keys_t *dead, struct ibv_mr *mr)
 {
     const uint32_t rkey = mr->rkey;
 
-    /* Each counts as a locked page. */
-    return mr->length <= MAX_PARKED_BYTES && !objrdma_lock_limit_is_small() &&
-           ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, &dead->parking, 1, 0) == 0 &&
+    return ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, NULL, &dead->parking, 1, 0) == 0 &&
            mr->rkey == rkey;
 }
 
 int objrdma_dead_keys_retire(objrdma_dead_keys_t *dead, struct ibv_mr *mr)
 {
     pthread_mutex_lock(&dead->lock);
-    dead_key_t *key = &dead->keys[dead->retired++ % CAPACITY];
+    dead_key_t *key = &dead->keys[dead->retired % CAPACITY];
 
-    forget(key);
+    if (dead->retired++ >= CAPACITY) {
+        forget(dead, key);
+    }
     *key = (dead_key_t){(uintptr_t)mr->addr, (uintptr_t)mr->addr + mr->length, mr->rkey, NULL};
 
-    const bool is_parked = park(dead, mr);
+    const bool is_parked = dead->may_park && mr->length <= MAX_PARKED_BYTES && park(dead, mr);
     key->parked = is_parked ? mr : NULL;
+    dead->num_unparked += !is_parked;
     pthread_mutex_unlock(&dead->lock);
     return is_parked ? 0 : objrdma_device_unpin(mr);
 }
 
-/* Whether `mr`'s key, or any free key if that is NULL, was invalidated for part of the range. */
+/*
+ * Whether `mr`'s key, or any free key if that is NULL, was invalidated for part of the range. Only
+ * the latest MAX_DRAWS count, so that drawing them all out leaves one that is not among them.
+ */
 static bool is_dead(objrdma_dead_keys_t *dead, const struct ibv_mr *mr, const void *address,
                     size_t length)
 {
+    unsigned overlaps = 0;
     bool found = false;
 
     pthread_mutex_lock(&dead->lock);
-    for (unsigned i = 0; i < CAPACITY && i < dead->retired && !found; ++i) {
-        const dead_key_t *key = &dead->keys[i];
+    uint64_t position = dead->retired;
+    for (unsigned left = dead->num_unparked; left > 0 && overlaps < MAX_DRAWS && !found;) {
+        const dead_key_t *key = &dead->keys[--position % CAPACITY];
 
-        found = key->parked == NULL && (mr == NULL || mr->rkey == key->rkey) &&
-                (uintptr_t)address < key->end && (uintptr_t)address + length > key->start;
+        if (key->parked != NULL) {
+            continue;
+        }
+        --left;
+        if ((uintptr_t)address < key->end && (uintptr_t)address + length > key->start) {
+            ++overlaps;
+            found = mr == NULL || mr->rkey == key->rkey;
+        }
     }
     pthread_mutex_unlock(&dead->lock);
     return found;
@@ -104,14 +121,22 @@ struct ibv_mr *objrdma_reg_avoiding(objrdma_dead_keys_t *dead, struct ibv_pd *pd
                                     size_t length, unsigned access)
 {
     struct ibv_mr *set_aside[MAX_DRAWS];
-    unsigned count = 0;
+    unsigned count = 0, num_parked = 0;
     struct ibv_mr *mr;
+    int error = 0;
 
     /* Regions with no remote rights draw the dead keys out, until the device offers another. */
     bool is_drawing = is_dead(dead, NULL, address, length);
 
-    while ((mr = ibv_reg_mr(pd, address, length, is_drawing ? 0 : access)) != NULL) {
-        if (count < MAX_DRAWS && is_dead(dead, mr, address, length)) {
+    for (;;) {
+        mr = ibv_reg_mr(pd, address, length, is_drawing ? 0 : access);
+        if (mr == NULL) {
+            /* Those set aside may be what fills the locked-memory limit. */
+            error = errno;
+            if (error != ENOMEM || num_parked == count || !park(dead, set_aside[num_parked++])) {
+                break;
+            }
+        } else if (count < MAX_DRAWS && is_dead(dead, mr, address, length)) {
             set_aside[count++] = mr;
         } else if (is_drawing) {
             ibv_dereg_mr(mr);
@@ -121,7 +146,6 @@ struct ibv_mr *objrdma_reg_avoiding(objrdma_dead_keys_t *dead, struct ibv_pd *pd
         }
     }
 
-    const int error = errno;
     while (count > 0) {
         ibv_dereg_mr(set_aside[--count]);
     }

@@ -119,15 +119,11 @@ objrdma_memory_t *objrdma_loan_end(objrdma_memory_t *handle)
     return backing;
 }
 
-/* The cache's own reference is the only one, or it has let go of that too and not yet told us. */
 static bool is_idle(const loan_t *loan)
 {
-    /* In this order, because the cache clears its flag before it lets go. */
-    const uint32_t references = __atomic_load_n(&loan->entry->refcount, __ATOMIC_ACQUIRE);
-    const uint8_t flags = __atomic_load_n(&loan->entry->flags, __ATOMIC_ACQUIRE);
-    const uint32_t own_references = (flags & UCS_RCACHE_REGION_FLAG_PGTABLE) ? 1 : 0;
-
-    return (flags & UCS_RCACHE_REGION_FLAG_REGISTERED) && references <= own_references &&
+    return !objrdma_cache_entry_is_held(loan->entry) &&
+           (__atomic_load_n(&loan->entry->flags, __ATOMIC_ACQUIRE) &
+            UCS_RCACHE_REGION_FLAG_REGISTERED) &&
            !loan->backing->is_invalidated;
 }
 

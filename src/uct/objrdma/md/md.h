@@ -6,6 +6,8 @@
 #include "md/device.h"
 #include "settings.h"
 
+#include <stdatomic.h>
+
 typedef struct {
     objrdma_abi_md_t super;
     objrdma_device_t device;
@@ -13,6 +15,7 @@ typedef struct {
     uint64_t memory_types; /* that a pointer may have: bits of ucs_memory_type_t */
     bool has_dmabuf;
     bool makes_loans;
+    atomic_uint num_cancels; /* forced closes that may have left a key with a peer */
     struct objrdma_dead_keys *dead_keys;
     struct objrdma_cache *cache; /* NULL where UCP caches registrations itself */
 } objrdma_md_t;

@@ -44,8 +44,8 @@ int objrdma_memory_pin(const objrdma_md_t *md, objrdma_memory_t *memory, void *a
 ucs_status_t objrdma_memory_unpin(const objrdma_md_t *md, const objrdma_memory_t *memory)
 {
     objrdma_fault_t fault;
-    const int error = memory->is_invalidated ? objrdma_dead_keys_retire(md->dead_keys, memory->mr)
-                                             : objrdma_device_unpin(memory->mr);
+    const int error = memory->is_doomed ? objrdma_dead_keys_retire(md->dead_keys, memory->mr)
+                                        : objrdma_device_unpin(memory->mr);
 
     if (error == 0) {
         return UCS_OK;
@@ -76,6 +76,8 @@ static ucs_status_t register_uncached(const objrdma_md_t *md, void *address, siz
         free(memory);
         return objrdma_fault_call(fault, "ibv_reg_mr", error);
     }
+    memory->takes_puts = flags & UCT_MD_MEM_ACCESS_REMOTE_PUT;
+    memory->cancels_before = md->num_cancels;
     *memh_p = memory;
     return UCS_OK;
 }
@@ -168,12 +170,16 @@ ucs_status_t objrdma_memory_deregister(objrdma_md_t *md, uct_mem_h memh,
     if (invalidated != NULL) {
         /* Else a thread that makes room could hold the last reference, and run the completion. */
         objrdma_room_lock();
-        memory->is_invalidated = true;
+        memory->is_invalidated = memory->is_doomed = true;
         objrdma_room_unlock();
     }
     if (memory->is_cached) {
         objrdma_cache_put(md->cache, memory, invalidated);
         return UCS_OK;
+    }
+
+    if (memory->takes_puts && memory->cancels_before != md->num_cancels) {
+        memory->is_doomed = true;
     }
 
     const ucs_status_t status = objrdma_memory_unpin(md, memory);
@@ -182,6 +188,17 @@ ucs_status_t objrdma_memory_deregister(objrdma_md_t *md, uct_mem_h memh,
         objrdma_complete(invalidated, UCS_OK);
     }
     return status;
+}
+
+void objrdma_memory_doom_busy(objrdma_md_t *md)
+{
+    if (OBJRDMA_ABI_INVALIDATES_RECEIVES) {
+        return;
+    }
+    ++md->num_cancels;
+    if (md->cache != NULL) {
+        objrdma_cache_doom_busy(md->cache);
+    }
 }
 
 ucs_status_t objrdma_memory_pack_key(uct_mem_h memh, void *bytes)
