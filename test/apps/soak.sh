@@ -36,6 +36,12 @@ counts_a_hang() {
     expect_match ' 0 wrong bytes, [1-9][0-9]* hangs,' "$verdict"
 }
 
+counts_a_crash() {
+    soak_ends 1 --seconds 60 --plant crash
+    expect_match ' 1 crashes,' "$verdict"
+    grep -q '^crash: 0\.[0-9]* ended with signal 11$' faults.log
+}
+
 counts_leaks() {
     local gauge
     soak_ends 1 --seconds 1 --plant leak --settle 1
@@ -70,6 +76,7 @@ refuses_bad_arguments() {
 run_case soak.a_minute_plain_and_under_tsan a_minute_plain_and_under_tsan
 run_case soak.counts_wrong_bytes counts_wrong_bytes
 run_case soak.counts_a_hang counts_a_hang
+run_case soak.counts_a_crash counts_a_crash
 run_case soak.counts_leaks counts_leaks
 run_case soak.seed_repeats_schedule seed_repeats_schedule
 run_case soak.refuses_bad_arguments refuses_bad_arguments

@@ -92,7 +92,7 @@ typedef struct {
     _Atomic unsigned survey;  /* members answer each new number with their gauges */
     struct {
         _Atomic unsigned wrong_byte; /* a bit for each kind that is still to get one */
-        _Atomic bool hang, leak;
+        _Atomic bool hang, leak, crash;
     } plant;
     count_t counts[KINDS];
     _Atomic uint64_t objects_on_rc, objects_on_dc;

@@ -9,9 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* softnic never frees its record of a region, of this size on the heap. It only reuses it. */
-#define REGION_RECORD 128
-
 _Atomic int64_t open_handles;
 
 const char *const gauge_names[GAUGES] = {
@@ -99,5 +96,4 @@ void gauges_read(gauges_t *gauges)
 #endif
     gauges->of[GAUGE_HANDLES] = open_handles;
     read_memory(gauges);
-    gauges->of[GAUGE_HEAP] -= nic->counter("peak_moved_mrs") * REGION_RECORD / (int64_t)KIB;
 }

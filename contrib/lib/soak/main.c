@@ -81,6 +81,7 @@ static bool run(const options_t *options)
 
     board->plant.wrong_byte = (strcmp(options->plant, "wrong-byte") == 0) ? ALL_KINDS : 0;
     board->plant.hang = strcmp(options->plant, "hang") == 0;
+    board->plant.crash = strcmp(options->plant, "crash") == 0;
     crew_start(EVERYONE);
     /* The first third lets pools and caches grow. */
     if (!run_traffic(&dice, third_ms) || !audit_carriers() || !audit_note_holdings()) {

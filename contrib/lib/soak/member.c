@@ -64,6 +64,9 @@ static void answer_supervisor(slot_t *slot)
         if ((self.slot == 0) && atomic_exchange(&board->plant.leak, false)) {
             plant_leak();
         }
+        if ((self.slot == 0) && board->plant.crash) {
+            raise(SIGSEGV);
+        }
         count_violations();
         if (slot->surveyed != survey) {
             gauges_read(&slot->gauges);
