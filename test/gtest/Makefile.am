@@ -73,6 +73,7 @@ EXTRA_DIST = \
 	network/test_link.cc \
 	network/test_loss.cc \
 	network/test_peers.cc \
+	network/test_silent_hosts.cc \
 	object/memory_store.cc \
 	object/memory_store.h \
 	object/parties.cc \

@@ -7,6 +7,7 @@
 #include "test_frames.cc"
 #include "test_link.cc"
 #include "test_peers.cc"
+#include "test_silent_hosts.cc"
 #ifdef WITH_OBJECTS
 #include "test_loss.cc"
 #endif

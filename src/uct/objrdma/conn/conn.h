@@ -164,14 +164,14 @@ void objrdma_conn_tick(objrdma_conn_t *conn);
 /* DC's keepalive: a read of the peer's sign for this connection. */
 bool objrdma_conn_send_probe(objrdma_conn_t *conn);
 void objrdma_conn_probe_answered(objrdma_conn_t *conn);
-void objrdma_conn_stop_probing(objrdma_conn_t *conn);
 
 /* The device has given up on this peer. DC connections to its host need not each find that out. */
 void objrdma_conn_suspect_host(const objrdma_conn_t *conn);
 
 /* probe_turns.c */
 void objrdma_probe_ask_for_turn(objrdma_conn_t *conn);
-void objrdma_probe_give_up_turn(objrdma_conn_t *conn); /* or its place in line */
+void objrdma_probe_give_up_turn(objrdma_conn_t *conn); /* though it is still unanswered */
+void objrdma_conn_stop_probing(objrdma_conn_t *conn);
 void objrdma_probes_look(objrdma_iface_t *iface);
 
 /* end.c */

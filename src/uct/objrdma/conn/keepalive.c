@@ -37,13 +37,6 @@ bool objrdma_conn_send_probe(objrdma_conn_t *conn)
     return true;
 }
 
-void objrdma_conn_stop_probing(objrdma_conn_t *conn)
-{
-    conn->probe.is_unanswered = false;
-    conn->probe.ticks = 0;
-    objrdma_probe_give_up_turn(conn);
-}
-
 static void set_host_silent(const objrdma_conn_t *witness, bool is_silent)
 {
     objrdma_iface_t *iface = witness->iface;
@@ -57,6 +50,10 @@ static void set_host_silent(const objrdma_conn_t *witness, bool is_silent)
         }
         conn->host_is_silent = is_silent;
         conn->silent_ticks = 0;
+        if (is_silent && conn->probe.is_late) {
+            /* It may only be stuck, and its followers must be asked before they are given up. */
+            objrdma_probe_give_up_turn(conn);
+        }
     }
 }
 

@@ -89,10 +89,12 @@ static objrdma_dci_t *take_idle(objrdma_dc_t *dc)
 
 static objrdma_dci_t *make_another(objrdma_dc_t *dc, objrdma_conn_t *conn)
 {
+    objrdma_probes_t *probes = &dc->iface->probes;
     objrdma_dci_t *dci = NULL;
     objrdma_fault_t fault;
 
-    if (dc->num_initiators >= initiators_allowed(dc) ||
+    if (dc->num_initiators >=
+            (probes->lacks_initiators ? dc->max_initiators : initiators_allowed(dc)) ||
         objrdma_dci_create(dc, &dci, &fault) == UCS_OK) {
         return dci;
     }
@@ -103,6 +105,7 @@ static objrdma_dci_t *make_another(objrdma_dc_t *dc, objrdma_conn_t *conn)
         ucs_diag("objrdma: %s: staying at %u DC initiators: %s", dc->super.queues->port->name,
                  dc->num_initiators, fault.text);
         dc->max_initiators = ucs_min(dc->max_initiators, dc->num_initiators);
+        probes->lacks_initiators = true;
     }
     return NULL;
 }
@@ -151,18 +154,21 @@ static void relieve_if_stalled(objrdma_dc_t *dc)
     for (unsigned count = dc->num_initiators; count > 0 && !objrdma_list_is_empty(&dc->waiters) &&
                                               objrdma_dci_create(dc, &dci, &fault) == UCS_OK;
          --count) {
-        ++dc->max_initiators;
+        if (has_too_many(dc)) {
+            dc->max_initiators += dc->num_initiators - initiators_allowed(dc);
+        }
         pass_on(dc, dci);
     }
 }
 
-/* Late keepalives have raised the limit since these began to wait. */
-static void grow_for_waiters(objrdma_dc_t *dc, objrdma_conn_t *conn)
+/* The line may be full of connections to silent hosts, which only a probe can end. */
+static void hurry_probe(objrdma_dc_t *dc, objrdma_conn_t *conn)
 {
-    objrdma_dci_t *dci;
+    ucs_list_del(&conn->path_node);
+    ucs_list_add_head(&dc->waiters, &conn->path_node);
 
-    while (dc->iface->probes.extra_initiators > 0 && !objrdma_list_is_empty(&dc->waiters) &&
-           (dci = make_another(dc, conn)) != NULL) {
+    objrdma_dci_t *dci = make_another(dc, conn);
+    if (dci != NULL) {
         pass_on(dc, dci);
     }
 }
@@ -213,7 +219,9 @@ void objrdma_dc_settle(objrdma_conn_t *conn)
 
     if (conn->txq == NULL) {
         if (!objrdma_list_is_empty(&conn->path_node)) {
-            grow_for_waiters(dc, conn);
+            if (conn->probe.has_turn) {
+                hurry_probe(dc, conn);
+            }
             relieve_if_stalled(dc);
             objrdma_conn_schedule_at(conn, dc->next_look);
         }

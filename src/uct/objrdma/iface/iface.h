@@ -26,6 +26,8 @@ typedef struct {
 typedef struct {
     ucs_list_link_t waiting, in_turn;
     unsigned num_turns, num_late;
+    unsigned num_stuck;        /* unanswered, and past their turn */
+    bool lacks_initiators;     /* the device has refused an extra one */
     unsigned extra_initiators; /* that the pool may have for them, beyond its own limit */
     double look_at;            /* for late ones, while others wait */
 } objrdma_probes_t;
