@@ -39,7 +39,7 @@ counts_a_hang() {
 counts_a_crash() {
     soak_ends 1 --seconds 60 --plant crash
     expect_match ' 1 crashes,' "$verdict"
-    grep -q '^crash: 0\.[0-9]* ended with signal 11$' faults.log
+    grep -q '^soak: crash: 0\.[0-9]* ended with signal 11$' faults.log
 }
 
 counts_leaks() {
