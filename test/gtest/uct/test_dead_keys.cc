@@ -52,6 +52,12 @@ TEST_F(dead_keys, stay_dead_for_64_invalidations_on_any_device)
     expect_fresh_keys(domain(), mapping(zeros(16 * KIB)), 200, 64);
 }
 
+TEST_F(dead_keys, stay_dead_for_longer_where_the_device_varies_them)
+{
+    need(probe_test_device().iwarp, "needs keys that vary");
+    expect_fresh_keys(domain(), mapping(zeros(16 * KIB)), 1000);
+}
+
 TEST_F(dead_keys, stay_dead_for_2048_on_mlx5_at_one_registration_each)
 {
     need_parking();

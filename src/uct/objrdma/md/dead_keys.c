@@ -89,19 +89,16 @@ int objrdma_dead_keys_retire(objrdma_dead_keys_t *dead, struct ibv_mr *mr)
     return is_parked ? 0 : objrdma_device_unpin(mr);
 }
 
-/*
- * Whether `mr`'s key, or any free key if that is NULL, was invalidated for part of the range. Only
- * the latest MAX_DRAWS count, so that drawing them all out leaves one that is not among them.
- */
+/* Whether `mr`'s key, or any if that is NULL, is among the `latest` to die in the range. */
 static bool is_dead(objrdma_dead_keys_t *dead, const struct ibv_mr *mr, const void *address,
-                    size_t length)
+                    size_t length, unsigned latest)
 {
     unsigned overlaps = 0;
     bool found = false;
 
     pthread_mutex_lock(&dead->lock);
     uint64_t position = dead->retired;
-    for (unsigned left = dead->num_unparked; left > 0 && overlaps < MAX_DRAWS && !found;) {
+    for (unsigned left = dead->num_unparked; left > 0 && overlaps < latest && !found;) {
         const dead_key_t *key = &dead->keys[--position % CAPACITY];
 
         if (key->parked != NULL) {
@@ -120,15 +117,18 @@ static bool is_dead(objrdma_dead_keys_t *dead, const struct ibv_mr *mr, const vo
 struct ibv_mr *objrdma_reg_avoiding(objrdma_dead_keys_t *dead, struct ibv_pd *pd, void *address,
                                     size_t length, unsigned access)
 {
-    struct ibv_mr *set_aside[MAX_DRAWS];
+    struct ibv_mr *set_aside[2 * MAX_DRAWS];
     unsigned count = 0, num_parked = 0;
     struct ibv_mr *mr;
     int error = 0;
 
     /* Regions with no remote rights draw the dead keys out, until the device offers another. */
-    bool is_drawing = is_dead(dead, NULL, address, length);
+    bool is_drawing = is_dead(dead, NULL, address, length, 1);
 
     for (;;) {
+        /* After many draws, older keys will do. The latest run out within as many again. */
+        const unsigned latest = count < MAX_DRAWS ? CAPACITY : MAX_DRAWS;
+
         mr = ibv_reg_mr(pd, address, length, is_drawing ? 0 : access);
         if (mr == NULL) {
             /* Those set aside may be what fills the locked-memory limit. */
@@ -136,7 +136,7 @@ struct ibv_mr *objrdma_reg_avoiding(objrdma_dead_keys_t *dead, struct ibv_pd *pd
             if (error != ENOMEM || num_parked == count || !park(dead, set_aside[num_parked++])) {
                 break;
             }
-        } else if (count < MAX_DRAWS && is_dead(dead, mr, address, length)) {
+        } else if (count < 2 * MAX_DRAWS && is_dead(dead, mr, address, length, latest)) {
             set_aside[count++] = mr;
         } else if (is_drawing) {
             ibv_dereg_mr(mr);
