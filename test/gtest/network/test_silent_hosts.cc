@@ -180,3 +180,22 @@ TEST_F(net_dc_hosts, are_not_taken_for_silent_because_a_keepalive_is_stuck)
     EXPECT_WORKS(*hub, spokes[0], peers[0]);
     EXPECT_WORKS(*hub, spokes[1], peers[1]);
 }
+
+/* The second host's keepalive gets its turn because the first is late, and is never looked at. */
+TEST_F(net_dc_hosts, are_not_taken_for_silent_because_the_last_keepalive_is_stuck)
+{
+    connect(2, "4s");
+    const nic::fault stuck("read hold count=2");
+    const nic::growth asked("faults_fired");
+
+    WAIT_UNTIL(asked() == 2);
+    nic::arm("send status=RETRY_EXC_ERR");
+    spokes[5].send_or_queue(numbered_message(0));
+    EXPECT_EQ(UCS_ERR_ENDPOINT_TIMEOUT, spokes[5].wait_for_error());
+    EXPECT_EQ(1U, logged::errors({"no answer"}));
+
+    settle(2000);
+    stuck.disarm();
+    EXPECT_WORKS(*hub, spokes[3], peers[3]);
+    EXPECT_WORKS(*hub, spokes[4], peers[4]);
+}

@@ -41,6 +41,7 @@ static void set_host_silent(const objrdma_conn_t *witness, bool is_silent)
 {
     objrdma_iface_t *iface = witness->iface;
     objrdma_conn_t *conn;
+    bool has_handed_on = false;
 
     ucs_list_for_each(conn, &iface->conns, node) {
         if (conn->state != OBJRDMA_CONN_READY || conn->path != iface->cm.dc ||
@@ -50,8 +51,11 @@ static void set_host_silent(const objrdma_conn_t *witness, bool is_silent)
         }
         conn->host_is_silent = is_silent;
         conn->silent_ticks = 0;
-        if (is_silent && conn->probe.is_late) {
-            /* It may only be stuck, and its followers must be asked before they are given up. */
+
+        /* It may only be stuck, and one follower must be asked before they are all given up. */
+        const bool leads = !objrdma_list_is_empty(&conn->probe.followers);
+        if (is_silent && (conn->probe.is_late || (leads && !has_handed_on))) {
+            has_handed_on |= leads;
             objrdma_probe_give_up_turn(conn);
         }
     }
