@@ -4,6 +4,7 @@
 
 #include "uct/objrdma/base/lock_limit.h"
 
+#include <array>
 #include <map>
 
 using dead_keys = checked_test;
@@ -99,6 +100,27 @@ TEST_F(dead_keys, leave_room_for_a_buffer_that_fits_the_limit_only_once)
 
     nic::set("MEMLOCK", "24M");
     expect_fresh_keys(memory, mapping(zeros(17 * MIB)), 4);
+}
+
+TEST_F(dead_keys, older_than_64_invalidations_do_when_memory_is_short)
+{
+    need_softnic();
+    domain memory(test_device(), {{"RCACHE", "no"}});
+    mapping pages(zeros(MIB)), others(zeros(4 * KIB));
+    std::array<uct_mem_h, 65> handles;
+
+    expect_fresh_keys(memory, pages, handles.size(), 64);
+
+    /* Where freed keys are issued next, this turns them round: the oldest comes first. */
+    for (uct_mem_h &memh : handles) {
+        ASSERT_OK(
+            uct_md_mem_reg(memory.md, others.data, others.size, UCT_MD_MEM_ACCESS_ALL, &memh));
+    }
+    for (uct_mem_h memh : handles) {
+        ASSERT_OK(uct_md_mem_dereg(memory.md, memh));
+    }
+    nic::set("MEMLOCK", "8M");
+    expect_fresh_keys(memory, pages, 1);
 }
 
 TEST_F(dead_keys, stay_dead_when_parking_fails)

@@ -114,8 +114,9 @@ static bool is_dead(objrdma_dead_keys_t *dead, const struct ibv_mr *mr, const vo
     return found;
 }
 
-struct ibv_mr *objrdma_reg_avoiding(objrdma_dead_keys_t *dead, struct ibv_pd *pd, void *address,
-                                    size_t length, unsigned access)
+/* Avoids every dead key for `strict_draws` draws, and then the latest, which soon run out. */
+static struct ibv_mr *draw_fresh_key(objrdma_dead_keys_t *dead, struct ibv_pd *pd, void *address,
+                                     size_t length, unsigned access, unsigned strict_draws)
 {
     struct ibv_mr *set_aside[2 * MAX_DRAWS];
     unsigned count = 0, num_parked = 0;
@@ -124,10 +125,10 @@ struct ibv_mr *objrdma_reg_avoiding(objrdma_dead_keys_t *dead, struct ibv_pd *pd
 
     /* Regions with no remote rights draw the dead keys out, until the device offers another. */
     bool is_drawing = is_dead(dead, NULL, address, length, 1);
+    bool has_missed = false;
 
     for (;;) {
-        /* After many draws, older keys will do. The latest run out within as many again. */
-        const unsigned latest = count < MAX_DRAWS ? CAPACITY : MAX_DRAWS;
+        const unsigned latest = count < strict_draws ? CAPACITY : MAX_DRAWS;
 
         mr = ibv_reg_mr(pd, address, length, is_drawing ? 0 : access);
         if (mr == NULL) {
@@ -136,8 +137,16 @@ struct ibv_mr *objrdma_reg_avoiding(objrdma_dead_keys_t *dead, struct ibv_pd *pd
             if (error != ENOMEM || num_parked == count || !park(dead, set_aside[num_parked++])) {
                 break;
             }
-        } else if (count < 2 * MAX_DRAWS && is_dead(dead, mr, address, length, latest)) {
-            set_aside[count++] = mr;
+        } else if (has_missed ||
+                   (count < 2 * MAX_DRAWS && is_dead(dead, mr, address, length, latest))) {
+            /* A dead key that got its rights back goes at once; the next draw takes its place. */
+            has_missed = !is_drawing;
+            is_drawing = true;
+            if (has_missed) {
+                ibv_dereg_mr(mr);
+            } else {
+                set_aside[count++] = mr;
+            }
         } else if (is_drawing) {
             ibv_dereg_mr(mr);
             is_drawing = false;
@@ -148,6 +157,20 @@ struct ibv_mr *objrdma_reg_avoiding(objrdma_dead_keys_t *dead, struct ibv_pd *pd
 
     while (count > 0) {
         ibv_dereg_mr(set_aside[--count]);
+    }
+    errno = error;
+    return mr;
+}
+
+struct ibv_mr *objrdma_reg_avoiding(objrdma_dead_keys_t *dead, struct ibv_pd *pd, void *address,
+                                    size_t length, unsigned access)
+{
+    struct ibv_mr *mr = draw_fresh_key(dead, pd, address, length, access, MAX_DRAWS);
+    const int error = errno;
+
+    /* The older keys may have taken the room. */
+    if (mr == NULL && error == ENOMEM && is_dead(dead, NULL, address, length, 1)) {
+        return draw_fresh_key(dead, pd, address, length, access, 0);
     }
     errno = error;
     return mr;
