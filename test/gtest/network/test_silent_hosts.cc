@@ -48,6 +48,21 @@ protected:
         }
     }
 
+    void expect_last_peer_to_time_out_alone(const nic::fault &stuck)
+    {
+        const size_t last = spokes.size() - 1;
+
+        nic::arm("send status=RETRY_EXC_ERR");
+        spokes[last].send_or_queue(numbered_message(0));
+        EXPECT_EQ(UCS_ERR_ENDPOINT_TIMEOUT, spokes[last].wait_for_error());
+        EXPECT_EQ(1U, logged::errors({"no answer"}));
+
+        settle(2000);
+        stuck.disarm();
+        EXPECT_WORKS(*hub, spokes[last - 2], peers[last - 2]);
+        EXPECT_WORKS(*hub, spokes[last - 1], peers[last - 1]);
+    }
+
     void TearDown() override
     {
         spokes.clear();
@@ -170,15 +185,7 @@ TEST_F(net_dc_hosts, are_not_taken_for_silent_because_a_keepalive_is_stuck)
 
     WAIT_UNTIL(stuck.fired());
     settle(200);
-    nic::arm("send status=RETRY_EXC_ERR");
-    spokes[2].send_or_queue(numbered_message(0));
-    EXPECT_EQ(UCS_ERR_ENDPOINT_TIMEOUT, spokes[2].wait_for_error());
-    EXPECT_EQ(1U, logged::errors({"no answer"}));
-
-    settle(2000);
-    stuck.disarm();
-    EXPECT_WORKS(*hub, spokes[0], peers[0]);
-    EXPECT_WORKS(*hub, spokes[1], peers[1]);
+    expect_last_peer_to_time_out_alone(stuck);
 }
 
 /* The second host's keepalive gets its turn because the first is late, and is never looked at. */
@@ -189,13 +196,5 @@ TEST_F(net_dc_hosts, are_not_taken_for_silent_because_the_last_keepalive_is_stuc
     const nic::growth asked("faults_fired");
 
     WAIT_UNTIL(asked() == 2);
-    nic::arm("send status=RETRY_EXC_ERR");
-    spokes[5].send_or_queue(numbered_message(0));
-    EXPECT_EQ(UCS_ERR_ENDPOINT_TIMEOUT, spokes[5].wait_for_error());
-    EXPECT_EQ(1U, logged::errors({"no answer"}));
-
-    settle(2000);
-    stuck.disarm();
-    EXPECT_WORKS(*hub, spokes[3], peers[3]);
-    EXPECT_WORKS(*hub, spokes[4], peers[4]);
+    expect_last_peer_to_time_out_alone(stuck);
 }
