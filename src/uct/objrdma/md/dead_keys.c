@@ -137,8 +137,14 @@ static struct ibv_mr *draw_fresh_key(objrdma_dead_keys_t *dead, struct ibv_pd *p
             if (error != ENOMEM || num_parked == count || !park(dead, set_aside[num_parked++])) {
                 break;
             }
-        } else if (has_missed ||
-                   (count < 2 * MAX_DRAWS && is_dead(dead, mr, address, length, latest))) {
+        } else if (has_missed || is_dead(dead, mr, address, length, latest)) {
+            if (count == 2 * MAX_DRAWS) {
+                /* Only another thread, taking and freeing keys meanwhile, can draw it out so. */
+                ibv_dereg_mr(mr);
+                mr = NULL;
+                error = ENOMEM;
+                break;
+            }
             /* A dead key that got its rights back goes at once; the next draw takes its place. */
             has_missed = !is_drawing;
             is_drawing = true;
