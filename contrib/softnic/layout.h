@@ -17,7 +17,7 @@
 #include <rdma/rdma_cma.h>
 #include <stdatomic.h>
 
-#define SN_LAYOUT_VERSION 2
+#define SN_LAYOUT_VERSION 3
 
 enum {
     SN_MAX_PROCESSES = 1024,
@@ -110,6 +110,7 @@ typedef struct {
     pid_t pid;
     _Atomic sn_link_type_t link;
     _Atomic bool host_dead;
+    _Atomic bool must_suspend;
     sn_wakeup_t owed_wakeup; /* a survivor posts it if the process dies first */
     sn_port_t ports[SN_DEVICES];
 } sn_process_t;

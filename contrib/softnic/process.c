@@ -44,10 +44,23 @@ int sn_lock(void)
     return 0;
 }
 
+/*
+ * Call it with the process lock and no other. Shared locks are taken only under that one, so no
+ * thread then stops with a lock that another process needs.
+ */
+static void suspend_if_asked(void)
+{
+    if (sn_self.process && sn_self.process->must_suspend) {
+        sn_self.process->must_suspend = false;
+        raise(SIGSTOP);
+    }
+}
+
 void sn_unlock(const int *scope)
 {
     (void)scope;
     if (--lock_depth == 0) {
+        suspend_if_asked();
         pthread_mutex_unlock(&process_lock);
         pthread_setcancelstate(cancel_state, NULL);
     }
@@ -135,6 +148,7 @@ static void *serve(void *unused)
     pthread_cond_broadcast(&joined);
 
     for (;;) {
+        suspend_if_asked();
         uint64_t now = sn_now();
         sn_self.service_due = 0; /* awake, so nobody needs to signal */
         if (now >= watch_due) {

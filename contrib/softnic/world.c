@@ -9,11 +9,12 @@
 #include <stdio.h>
 #include <string.h>
 
-/* The first three touch only the shared entry, so they can strike another process. */
+/* The first four touch only the shared entry, so they can strike another process. */
 enum {
     PARTITION,
     HEAL,
     HOST_DEATH,
+    SUSPEND,
     PORT_DOWN,
     PORT_UP,
     GID_MOVE,
@@ -23,7 +24,7 @@ enum {
 };
 
 static const char *const event_names[] = {
-    "partition", "heal",         "host_death",    "port_down",      "port_up",
+    "partition", "heal",         "host_death",    "suspend",        "port_down", "port_up",
     "gid_move",  "device_fatal", "device_remove", "device_restore", NULL};
 
 int sn_world_event_find(const char *name)
@@ -107,6 +108,10 @@ static void strike(int event, int device, sn_process_t *process)
 
 void sn_world_event(int event, int device, sn_process_t *process)
 {
+    if (event == SUSPEND) {
+        process->must_suspend = true;
+        return;
+    }
     for (int each = 0; each < SN_DEVICES; each++) {
         if (device < 0 || device == each) {
             strike(event, each, process);
@@ -149,7 +154,7 @@ bool sn_world_event_from_text(const char *text)
         if (strncasecmp(word, "device=", 7) == 0) {
             device = sn_device_find(word + 7);
             valid = device >= 0;
-        } else if (strncasecmp(word, "pid=", 4) == 0 && event <= HOST_DEATH) {
+        } else if (strncasecmp(word, "pid=", 4) == 0 && event <= SUSPEND) {
             process = find_process(word + 4);
             valid = process != NULL;
         }

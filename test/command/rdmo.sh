@@ -94,6 +94,8 @@ confirmed() { sed -n 's/^confirmed //p' "$1.out.log" | tail -n 1; }
 
 has_confirmed_over() { (($(confirmed "$1") > $2)); }
 
+is_stopped() { grep -q '^State:.T' "/proc/${!1}/status"; }
+
 kill_party() {
     kill -KILL "${!1}"
     expect_end "$1" 137
@@ -109,7 +111,8 @@ expect_confirmed_records() {
 
 initiator_and_worker_die() {
     start_busy_log
-    kill -STOP "$writer0"
+    "${launch[@]}" "$suspend" "$writer0"
+    wait_until is_stopped writer0
     wait_until has_confirmed_over writer1 "$(confirmed writer1)"
     kill_party writer0
     wait_until grep -q 'lost an initiator' worker.log
@@ -157,7 +160,7 @@ bench_compares() {
 
 # rdmo_cases PROFILE PARTY
 rdmo_cases() {
-    local place path party=("$2")
+    local place path party=("$2") suspend=${2%/*}/suspend
     run_case rdmo.bench_compares bench_compares
     [[ $1 != connectx ]] || run_case rdmo.worker_usage worker_usage
     if [[ ! -x $2 ]]; then

@@ -557,7 +557,11 @@ void child::transfer(void *data, size_t size, bool sending) const
 
 void child::stop() const
 {
-    REQUIRE(::kill(pid, SIGSTOP) == 0 && waitpid(pid, nullptr, WUNTRACED) == pid);
+    /* A bare signal could stop it with one of softnic's locks held. */
+    REQUIRE((nic() ? nic()->event(("suspend pid=" + std::to_string(pid)).c_str())
+                   : ::kill(pid, SIGSTOP)) == 0);
+    int status = 0;
+    REQUIRE(waitpid(pid, &status, WUNTRACED) == pid && WIFSTOPPED(status));
 }
 
 void child::kill()

@@ -13,6 +13,7 @@
 #include <cstring>
 #include <filesystem>
 #include <sstream>
+#include <thread>
 
 using fabric = softnic_test;
 
@@ -129,6 +130,44 @@ TEST_F(fabric, port_of_a_dead_listener_is_free_at_once)
 
     target.process.kill();
     EXPECT_NO_THROW(a.listen(address));
+}
+
+static void make_and_destroy_an_id()
+{
+    rdma_cm_id *id = nullptr;
+
+    REQUIRE(rdma_create_id(nullptr, &id, nullptr, RDMA_PS_TCP) == 0 && rdma_destroy_id(id) == 0);
+}
+
+TEST_F(fabric, suspended_process_holds_up_nobody)
+{
+    auto take_locks_for_ever = [] {
+        for (;;) {
+            make_and_destroy_an_id();
+        }
+    };
+    child busy([&](child &parent) {
+        make_and_destroy_an_id();
+        std::thread(take_locks_for_ever).detach();
+        parent.tell(true);
+        take_locks_for_ever();
+    });
+    /* In a process of its own, so that a hang fails this test and not the run. */
+    child bystander([](child &parent) {
+        while (parent.hear<bool>()) {
+            make_and_destroy_an_id();
+            parent.tell(true);
+        }
+    });
+
+    busy.hear<bool>();
+    for (int round = 0; round < 100; round++) {
+        busy.stop();
+        bystander.tell(true);
+        ASSERT_NO_THROW(bystander.hear<bool>()) << "round " << round;
+        ASSERT_EQ(0, kill(busy.pid, SIGCONT));
+        usleep(200);
+    }
 }
 
 TEST_F(fabric, atomics_of_several_processes_do_not_mix)

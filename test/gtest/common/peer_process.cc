@@ -1,5 +1,6 @@
 #include "peer_process.h"
 
+#include "nic.h"
 #include "wait.h"
 
 #include <csignal>
@@ -100,6 +101,12 @@ void peer_process::kill()
 
 void peer_process::stop() const
 {
-    require((pid > 0) && (::kill(pid, SIGSTOP) == 0), "stopping the peer");
+    require(pid > 0, "finding the peer");
+    if (nic::is_soft()) {
+        /* A bare signal could stop it with one of softnic's locks held. */
+        nic::event("suspend pid=" + std::to_string(pid));
+    } else {
+        require(::kill(pid, SIGSTOP) == 0, "stopping the peer");
+    }
     TEMP_FAILURE_RETRY(waitpid(pid, nullptr, WUNTRACED));
 }
