@@ -148,7 +148,6 @@ static void *serve(void *unused)
     pthread_cond_broadcast(&joined);
 
     for (;;) {
-        suspend_if_asked();
         uint64_t now = sn_now();
         sn_self.service_due = 0; /* awake, so nobody needs to signal */
         if (now >= watch_due) {
@@ -161,6 +160,7 @@ static void *serve(void *unused)
             due = sn_min(due, sn_self.qps_due);
         }
 
+        suspend_if_asked();
         sn_self.service_due = sn_max(due, sn_now()) + SERVICE_SLACK;
         struct timespec until = {.tv_sec = (time_t)(sn_self.service_due / SN_SEC),
                                  .tv_nsec = (long)(sn_self.service_due % SN_SEC)};

@@ -171,6 +171,27 @@ TEST_F(faults, data_passes_a_held_handshake)
     b.expect_event(RDMA_CM_EVENT_ESTABLISHED);
 }
 
+TEST_F(faults, suspend_lets_the_message_go_and_leaves_the_fabric_unlocked)
+{
+    const sockaddr_storage address = b.listen();
+    child dialler([&](child &parent) {
+        side own;
+        REQUIRE(nic()->arm("cm_request suspend") >= 0);
+        own.dial(address);
+        own.finish_dial();
+        parent.tell(true);
+        pause();
+    });
+    int status = 0;
+
+    ASSERT_TRUE(eventually([&] { return waitpid(dialler.pid, &status, WUNTRACED | WNOHANG) > 0; }));
+    ASSERT_TRUE(WIFSTOPPED(status));
+    b.take_request();
+    b.accept();
+    ASSERT_EQ(0, kill(dialler.pid, SIGCONT));
+    EXPECT_TRUE(dialler.hear<bool>());
+}
+
 TEST_F(faults, partition_holds_traffic_until_it_heals)
 {
     remote_target target;

@@ -108,5 +108,9 @@ void peer_process::stop() const
     } else {
         require(::kill(pid, SIGSTOP) == 0, "stopping the peer");
     }
-    TEMP_FAILURE_RETRY(waitpid(pid, nullptr, WUNTRACED));
+
+    /* A peer that has ended instead stays unreaped, so that kill() hits no other process. */
+    siginfo_t change = {};
+    TEMP_FAILURE_RETRY(waitid(P_PID, pid, &change, WSTOPPED | WEXITED | WNOWAIT));
+    require(change.si_code == CLD_STOPPED, "waiting for the peer to stop");
 }

@@ -88,13 +88,15 @@ using dc_key = checked_test;
 TEST_F(dc_key, must_match)
 {
     need_dc();
-    const scoped_settings impatient(settings{{"TIMEOUT", "100ms"}});
     const exporter owner(UCP_OBJRDMA_DIALECT_CUOBJECT, 0x1234);
     open_memory memory(owner, pattern(100));
-    importer with_default;
     importer_options options;
 
-    expect_no_access(with_default, memory.token(), memory);
+    {
+        const scoped_settings impatient(settings{{"TIMEOUT", "100ms"}});
+        importer with_default;
+        expect_no_access(with_default, memory.token(), memory);
+    }
     options.params.field_mask = UCP_OBJRDMA_IMPORTER_FIELD_DC_KEY;
     options.params.dc_key = 0x1234;
     EXPECT_SAME(pattern(100), importer(options).fetch(memory.token()));
