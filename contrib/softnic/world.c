@@ -108,6 +108,7 @@ static void strike(int event, int device, sn_process_t *process)
 
 void sn_world_event(int event, int device, sn_process_t *process)
 {
+    /* Not for each device: a second request could outlast the stop, and stop it again. */
     if (event == SUSPEND) {
         process->must_suspend = true;
         return;

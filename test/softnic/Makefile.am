@@ -9,5 +9,5 @@ softnic_conformance_LDFLAGS = -no-install $(UCX_LDFLAGS)
 softnic_conformance_LDADD = -lgtest_main -lgtest -lrdmacm -libverbs -lmlx5 -ldl
 
 EXTRA_DIST = \
-	fixture.cc fixture.h programs.sh test_cm.cc test_dc.cc test_errors.cc test_fabric.cc \
-	test_faults.cc test_strict.cc test_transfer.cc
+	fixture.cc fixture.h programs.sh suspend.h test_cm.cc test_dc.cc test_errors.cc \
+	test_fabric.cc test_faults.cc test_strict.cc test_transfer.cc

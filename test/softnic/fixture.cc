@@ -2,6 +2,8 @@
 
 #include "fixture.h"
 
+#include "suspend.h"
+
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <ifaddrs.h>
@@ -557,11 +559,20 @@ void child::transfer(void *data, size_t size, bool sending) const
 
 void child::stop() const
 {
-    /* A bare signal could stop it with one of softnic's locks held. */
-    REQUIRE((nic() ? nic()->event(("suspend pid=" + std::to_string(pid)).c_str())
-                   : ::kill(pid, SIGSTOP)) == 0);
-    int status = 0;
-    REQUIRE(waitpid(pid, &status, WUNTRACED) == pid && WIFSTOPPED(status));
+    REQUIRE(suspend_process(pid) == 0);
+    await_stop();
+}
+
+void child::await_stop() const
+{
+    siginfo_t change = {};
+
+    /* A child that has ended instead stays unreaped, so that kill() hits no other process. */
+    REQUIRE(eventually([&] {
+        return waitid(P_PID, pid, &change, WSTOPPED | WEXITED | WNOWAIT | WNOHANG) == 0 &&
+               change.si_pid == pid;
+    }));
+    REQUIRE(change.si_code == CLD_STOPPED);
 }
 
 void child::kill()

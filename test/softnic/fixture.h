@@ -169,6 +169,7 @@ public:
     }
 
     void stop() const;
+    void await_stop() const;
     void kill();
 
     /* The status that waitpid gives. */

@@ -182,10 +182,8 @@ TEST_F(faults, suspend_lets_the_message_go_and_leaves_the_fabric_unlocked)
         parent.tell(true);
         pause();
     });
-    int status = 0;
 
-    ASSERT_TRUE(eventually([&] { return waitpid(dialler.pid, &status, WUNTRACED | WNOHANG) > 0; }));
-    ASSERT_TRUE(WIFSTOPPED(status));
+    ASSERT_NO_THROW(dialler.await_stop());
     b.take_request();
     b.accept();
     ASSERT_EQ(0, kill(dialler.pid, SIGCONT));

@@ -1,6 +1,6 @@
 #include "peer_process.h"
 
-#include "nic.h"
+#include "../../softnic/suspend.h"
 #include "wait.h"
 
 #include <csignal>
@@ -101,13 +101,7 @@ void peer_process::kill()
 
 void peer_process::stop() const
 {
-    require(pid > 0, "finding the peer");
-    if (nic::is_soft()) {
-        /* A bare signal could stop it with one of softnic's locks held. */
-        nic::event("suspend pid=" + std::to_string(pid));
-    } else {
-        require(::kill(pid, SIGSTOP) == 0, "stopping the peer");
-    }
+    require((pid > 0) && (suspend_process(pid) == 0), "stopping the peer");
 
     /* A peer that has ended instead stays unreaped, so that kill() hits no other process. */
     siginfo_t change = {};
