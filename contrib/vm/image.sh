@@ -72,7 +72,7 @@ build_image() {
         add_module "$module"
     done
     find tree -path '*/bin/busybox' -exec cp {} initramfs/bin \;
-    install -m 755 "$guest_files"/{init,network} initramfs
+    install -m 755 "$guest_files"/{init,network,cpus} initramfs
     (cd initramfs && find . | bin/busybox cpio -o -H newc) >image/initramfs
     unpack_kernel image/vmlinux
 }
@@ -80,7 +80,7 @@ build_image() {
 # Sets $image, and builds it unless it is cached. The name changes with the recipe.
 prepare_image() {
     local fabric=$1 run=$2 cache=${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/objrdma/vm recipe
-    recipe=$(cat "${BASH_SOURCE[0]}" "$guest_files"/{init,network} | cksum)
+    recipe=$(cat "${BASH_SOURCE[0]}" "$guest_files"/{init,network,cpus} | cksum)
     image=$cache/$fabric-${recipe%% *}
     [[ ! -d $image ]] || return 0
     { mkdir -p "$cache" && touch "$cache/lock"; } 2>/dev/null ||

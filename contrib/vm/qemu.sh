@@ -20,11 +20,13 @@ write_job() {
     } >"$job/command"
 }
 
-run_guest() {
-    local run=$1 image=$2 limit=$3 cpus=$4 memory=$5
-    local guest ended status=0 share=local,security_model=none,multidevs=remap
+# start_qemu RUN IMAGE SECONDS CPUS MEMORY. Sets $guest.
+start_qemu() {
+    local run=$1 image=$2 limit=$3 cpus=$4 memory=$5 share=local,security_model=none,multidevs=remap
     local options='console=ttyS0 loglevel=5 panic=-1 mitigations=off tsc=reliable no_timer_check'
     options+=' cryptomgr.notests'
+    # The kernel may patch its code only while one CPU runs; see guest/cpus.
+    options+=' maxcpus=1 noreplace-smp no_ipi_broadcast=1'
     # Five-level paging (la57) and string-instruction copies (erms) are slow to emulate.
     setpriv --pdeathsig TERM timeout --foreground --kill-after 5 "$limit" \
         qemu-system-x86_64 -nodefaults -no-user-config -no-reboot -display none -nic none \
@@ -35,6 +37,39 @@ run_guest() {
         -virtfs "$share,mount_tag=cwd,path=." \
         -virtfs "$share,mount_tag=job,path=${run//,/,,}/job" </dev/null >"$run/log" 2>&1 &
     guest=$!
+}
+
+# ended_stuck_boot JOB SECONDS: waits for the command to start, and ends a guest that takes longer.
+# The guest makes 'claim' before it starts the command. Only one side can, so no command runs twice.
+ended_stuck_boot() {
+    local claim=$1/claim deadline=$((SECONDS + $2))
+    while ((SECONDS <= deadline)); do
+        [[ ! -d $claim ]] && kill -0 "$guest" 2>/dev/null || return 1
+        sleep 0.1
+    done
+    mkdir "$claim" 2>/dev/null || return 1
+    kill "$guest" 2>/dev/null
+    wait "$guest"
+    rmdir "$claim"
+}
+
+# boot_guest RUN IMAGE SECONDS BOOT_SECONDS CPUS MEMORY. Sets $guest.
+boot_guest() {
+    local run=$1 image=$2 limit=$3 boot_limit=$4 cpus=$5 memory=$6 deadline=$((SECONDS + $3))
+    start_qemu "$run" "$image" "$limit" "$cpus" "$memory"
+    ended_stuck_boot "$run/job" "$boot_limit" || return 0
+
+    show_last_words "$run"
+    show_kernel_fault "$run"
+    say "the guest did not boot in $boot_limit s; trying once more"
+    ((limit == 0)) || limit=$((deadline > SECONDS ? deadline - SECONDS : 1))
+    start_qemu "$run" "$image" "$limit" "$cpus" "$memory"
+    ! ended_stuck_boot "$run/job" "$boot_limit" || fail "the guest did not boot in $boot_limit s, twice"
+}
+
+# await_command RUN SECONDS: passes on the output of the command in $guest, and returns its status.
+await_command() {
+    local run=$1 limit=$2 ended status=0
     tail -c +1 -f -s 0.05 --pid "$guest" "$run/job/stdout" &
     tail -c +1 -f -s 0.05 --pid "$guest" "$run/job/stderr" >&2 &
     wait -n -p ended || status=$?
@@ -44,15 +79,28 @@ run_guest() {
     fi
     wait
 
-    if grep -m 1 -A 30 -E 'BUG:|Oops|WARNING: CPU' "$run/console" >&2; then
-        say "the guest's kernel reports the fault above"
-    fi
     if [[ -s $run/job/status ]]; then
         status=$(<"$run/job/status")
     elif ((status == 124)); then
+        show_progress "$run"
         say "timed out after $limit s"
     else
         fail "the guest stopped before the command ended"
     fi
     return "$status"
+}
+
+show_last_words() { tail -qn 40 "$1/log" "$1/console" >&2; }
+
+# For a run that is cut short. A frozen guest may have printed nothing at all.
+show_progress() {
+    show_last_words "$1"
+    if [[ -d $1/job/claim ]]; then say "the command had started"; else say "the guest had not booted"; fi
+}
+
+show_kernel_fault() {
+    local faults='BUG:|Oops|WARNING: CPU|int3: |detected stall|blocked for more than'
+    if grep -m 1 -A 30 -E "$faults" "$1/console" >&2; then
+        say "the guest's kernel reports the fault above"
+    fi
 }

@@ -110,6 +110,8 @@ suite_headers() { tally "$name" lines 60 test/apps/headers.sh "$prefix" "$(ucx_o
 
 suite_harness() { tally "$name" lines 60 test/apps/harness.sh; }
 
+suite_guest() { tally "$name" lines 600 test/apps/guest.sh; }
+
 suite_no-device() { tally "$name" lines 120 test/apps/no-device.sh "$prefix" "$(ucx_of "$build")"; }
 
 suite_releases() {
