@@ -7,7 +7,7 @@ on_fabric() {
     shift 2
     if [[ $fabric == rxe || $fabric == siw ]]; then
         limit=$((3 * limit))
-        guest=(contrib/vm/run --fabric "$fabric" --timeout 0 --memory 4096 --)
+        guest=(contrib/vm/run --fabric "$fabric" --timeout 0 --cpus "${guest_cpus:-2}" --memory 4096 --)
     fi
     tally "$name" "$format" "$limit" "${guest[@]}" env "${settings[@]}" "$@"
 }
@@ -140,7 +140,8 @@ suite_installed() {
         "--archive=$work/$build/src/ucp_ext/.libs/libinternal.a" "$prefix"
 }
 
-suite_service() { on_fabric lines 120 test/install/service "$prefix"; }
+# On one CPU, because systemd's device filter patches the kernel's code; see contrib/vm/guest/cpus.
+suite_service() { guest_cpus=1 on_fabric lines 120 test/install/service "$prefix"; }
 
 suite_format() { tally "$name" status 120 contrib/lib/check/lint clang-format; }
 
