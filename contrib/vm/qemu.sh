@@ -41,16 +41,17 @@ start_qemu() {
 
 # ended_stuck_boot JOB SECONDS: waits for the command to start, and ends a guest that takes longer.
 # The guest makes 'claim' before it starts the command. Only one side can, so no command runs twice.
+# The guest's claim is a directory, and the host's a link.
 ended_stuck_boot() {
     local claim=$1/claim deadline=$((SECONDS + $2))
     while ((SECONDS <= deadline)); do
         [[ ! -d $claim ]] && kill -0 "$guest" 2>/dev/null || return 1
         sleep 0.1
     done
-    mkdir "$claim" 2>/dev/null || return 1
+    ln -sT /nonexistent "$claim" 2>/dev/null || return 1
     kill "$guest" 2>/dev/null
     wait "$guest"
-    rmdir "$claim"
+    rm "$claim"
 }
 
 # boot_guest RUN IMAGE SECONDS BOOT_SECONDS CPUS MEMORY. Sets $guest.

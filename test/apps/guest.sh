@@ -32,11 +32,32 @@ count_patches() {
 
 # On one CPU, because tracing patches code too.
 first_tcp_patches_nothing() {
-    "$vm" --timeout 200 --cpus 1 -- bash -ec "$(declare -f count_patches); count_patches" >counts
+    LC_ALL=C "$vm" --timeout 200 --cpus 1 -- bash -ec "$(declare -f count_patches); count_patches" >counts
     expect_match $'^0\n[1-9]' "$(<counts)"
 }
 
+# end_run_at FILE COMMAND...: sends SIGTERM as a caller's time limit does, once FILE is there.
+end_run_at() {
+    local status=0
+    mkdir scratch
+    TMPDIR=$PWD/scratch timeout 200 "$vm" -- "${@:2}" >output 2>errors.log &
+    until [[ -e $1 ]]; do
+        kill -0 $! || fail "it ended before its command started"
+        sleep 0.1
+    done
+    kill $!
+    wait $! || status=$?
+    expect_equal 143 "$status"
+    expect_equal '' "$(ls -A scratch)"
+}
+
+real_guest_claims_its_command() {
+    end_run_at started sh -c 'touch started; sleep 200'
+    expect_match 'the command had started' "$(<errors.log)"
+}
+
 # stand_in_boots BEHAVIOUR...: one for each boot. 'sticks' never starts the command, and 'hangs' does.
+# 'wakes' sticks until it is told to end, and then tries to start it.
 stand_in_boots() {
     printf '%s\n' "$@" >behaviours
     mkdir bin
@@ -49,7 +70,12 @@ echo $$ >>boots
 behaviour=$(sed -n "$(wc -l <boots)p" behaviours)
 echo "the console of a guest that $behaviour" >"$job/../console"
 [[ $behaviour != sticks ]] || exec sleep 100
+if [[ $behaviour == wakes ]]; then
+    trap 'touch woken' TERM
+    until [[ -e woken ]] || ((SECONDS > 100)); do sleep 0.1; done
+fi
 mkdir "$job/claim" || exit
+echo "$behaviour" >>claims
 echo output >>"$job/stdout"
 if [[ $behaviour == hangs ]]; then
     echo 'watchdog: BUG: soft lockup' >>"$job/../console"
@@ -62,13 +88,18 @@ END
     PATH=$PWD/bin:$PATH
 }
 
+expect_ended_boots() {
+    local pid
+    expect_equal "$1" "$(wc -l <boots)"
+    while read -r pid; do [[ ! -e /proc/$pid ]] || fail "a guest still runs"; done <boots
+}
+
 # expect_run STATUS BOOTS OPTION...
 expect_run() {
-    local status=0 pid
+    local status=0
     "$vm" "${@:3}" -- true >output 2>errors.log || status=$?
     expect_equal "$1" "$status"
-    expect_equal "$2" "$(wc -l <boots)"
-    while read -r pid; do [[ ! -e /proc/$pid ]] || fail "a guest still runs"; done <boots
+    expect_ended_boots "$2"
 }
 
 stuck_boot_is_tried_again() {
@@ -76,6 +107,13 @@ stuck_boot_is_tried_again() {
     expect_run 7 2 --boot-timeout 3
     expect_equal output "$(<output)"
     expect_match 'a guest that sticks.*did not boot in 3 s; trying once more' "$(<errors.log)"
+}
+
+abandoned_boot_cannot_start_the_command() {
+    stand_in_boots wakes works
+    expect_run 7 2 --boot-timeout 3
+    [[ -e woken ]]
+    expect_equal works "$(<claims)"
 }
 
 second_stuck_boot_fails() {
@@ -93,19 +131,16 @@ started_command_never_runs_again() {
 
 ended_run_shows_the_kernels_fault() {
     stand_in_boots hangs
-    timeout 100 "$vm" -- true >output 2>errors.log &
-    until [[ -e hanging ]]; do
-        kill -0 $! || fail "it ended before its command started"
-        sleep 0.1
-    done
-    kill $!
-    wait $! || true
+    end_run_at hanging true
+    expect_ended_boots 1
     expect_match "a guest that hangs.*the command had started.*soft lockup.*the guest's kernel reports the fault above" "$(<errors.log)"
 }
 
 run_case guest.other_cpus_start_last other_cpus_start_last
 run_case guest.first_tcp_patches_nothing first_tcp_patches_nothing
+run_case guest.real_guest_claims_its_command real_guest_claims_its_command
 run_case guest.stuck_boot_is_tried_again stuck_boot_is_tried_again
+run_case guest.abandoned_boot_cannot_start_the_command abandoned_boot_cannot_start_the_command
 run_case guest.second_stuck_boot_fails second_stuck_boot_fails
 run_case guest.started_command_never_runs_again started_command_never_runs_again
 run_case guest.ended_run_shows_the_kernels_fault ended_run_shows_the_kernels_fault
